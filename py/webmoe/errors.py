@@ -1,0 +1,9 @@
+"""The one error family: a code for programs, and a message that names the cause and the way out."""
+
+
+class WebmoeError(Exception):
+    """Any failure that webmoe can explain. docs/errors.md lists the codes."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
