@@ -1,0 +1,1 @@
+"""Builds the static site from the working tree. Needs Node; an installed webmoe does not."""

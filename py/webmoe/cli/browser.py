@@ -1,0 +1,48 @@
+"""Finds Chromium, and knows the flags that turn WebGPU on."""
+
+import os
+import shutil
+import sys
+
+from webmoe.errors import WebmoeError
+
+BROWSER_SETTING = "WEBMOE_BROWSER"
+BROWSER_NAMES = (
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "microsoft-edge",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    r"C:\Program Files\Google\Chrome\Application\chrome.exe",
+)
+QUIET_FLAGS = (
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+)
+
+
+def find_browser(choice: str | None = None) -> str:
+    """The path of `choice`, or of the browser in the setting, or of the first one installed."""
+    choice = choice or os.environ.get(BROWSER_SETTING)
+    for name in [choice] if choice else BROWSER_NAMES:
+        if path := shutil.which(name):
+            return path
+    cause = f"{choice!r} is not a program." if choice else "No Chromium or Chrome was found."
+    raise WebmoeError(
+        "no_browser",
+        f"{cause} Install one (Debian: sudo apt-get install chromium; macOS: brew install --cask "
+        f"google-chrome), or set {BROWSER_SETTING} to its path.",
+    )
+
+
+def webgpu_flags() -> list[str]:
+    """WebGPU on the real GPU where there is one, and on the software adapter where not."""
+    flags = ["--enable-unsafe-webgpu"]
+    if sys.platform == "linux":
+        flags.append("--enable-features=Vulkan")
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        flags.append("--no-sandbox")  # Chromium does not start as root without it
+    return flags
