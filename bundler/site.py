@@ -37,6 +37,7 @@ def build_engine(site: Path) -> set[Path]:
 
     engine = engine.rename(site / f"engine-{_digest(engine)}")
     (site / "build.json").write_text(json.dumps({"engine": f"{engine.name}/"}))
+    shutil.copy(WEB / "webmoe.d.ts", site)
     return sources | esbuild([WEB / "webmoe.js"], site, define("ENGINE_FOLDER", f"{engine.name}/"))
 
 

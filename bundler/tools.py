@@ -32,7 +32,7 @@ def esbuild(entries: Iterable[Path], out: Path, *options: str) -> set[Path]:
             f"--metafile={metafile}",
             *options,
         ]
-        subprocess.run(command, cwd=ROOT, check=True)
+        subprocess.run(command, cwd=ROOT, stdin=subprocess.DEVNULL, check=True)
         return sources_of(json.loads(metafile.read_bytes()))
 
 

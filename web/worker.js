@@ -1,1 +1,35 @@
-export {};
+// Passes calls from webmoe.js to webmoe/worker.py, and its replies back.
+
+import { bootPython } from "./boot.js";
+
+let outbox = [];
+
+/** All that Python says before it next waits travels as one message. */
+function post(id, kind, value) {
+  if (outbox.push({ id, kind, value }) > 1) return;
+  queueMicrotask(() => {
+    const replies = outbox;
+    outbox = [];
+    postMessage(replies);
+  });
+}
+
+function giveUp(code, error) {
+  post(null, "fatal", { code, cause: error.message });
+}
+
+async function start() {
+  const pyodide = await bootPython();
+  pyodide._api.on_fatal = (error) => giveUp("worker-crashed", error);
+  return pyodide.pyimport("webmoe.worker").serve(post);
+}
+
+const ready = start().catch((error) => giveUp("boot-failed", error));
+
+self.onmessage = async ({ data: { id, kind, callJson, files } }) => {
+  const worker = await ready;
+  if (!worker) return;
+  if (kind === "call") worker.start(id, callJson, files);
+  else if (kind === "cancel") worker.cancel(id);
+  else post(id, "result");
+};

@@ -47,6 +47,20 @@ def to_js(value: Any) -> Any:
     return ffi.to_js(value, create_pyproxies=False)
 
 
+def to_message(value: Any) -> Any:
+    """Like `to_js`, but None is null, as in JSON. An array's last axis becomes a typed array."""
+    from pyodide.ffi import jsnull
+
+    def with_nulls(item: Any) -> Any:
+        if isinstance(item, dict):
+            return {key: with_nulls(entry) for key, entry in item.items()}
+        if isinstance(item, list | tuple):
+            return [with_nulls(entry) for entry in item]
+        return jsnull if item is None else item
+
+    return to_js(with_nulls(value))
+
+
 @functools.cache
 def _in_own_worker() -> bool:
     return "webmoe_host" in sys.modules or importlib.util.find_spec("webmoe_host") is not None

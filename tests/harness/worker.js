@@ -26,7 +26,7 @@ async function boot() {
 
 const ready = boot();
 
-onmessage = async ({ data: { target, argumentsJson } }) => {
+self.onmessage = async ({ data: { target, argumentsJson } }) => {
   try {
     const call = await ready;
     postMessage({ resultJson: await call(target, argumentsJson) });

@@ -32,7 +32,7 @@ def find_browser(choice: str | None = None) -> str:
             return path
     cause = f"{choice!r} is not a program." if choice else "No Chromium or Chrome was found."
     raise WebmoeError(
-        "no_browser",
+        "no-browser",
         f"{cause} Install one (Debian: sudo apt-get install chromium; macOS: brew install --cask "
         f"google-chrome), or set {BROWSER_SETTING} to its path.",
     )

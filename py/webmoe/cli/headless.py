@@ -68,7 +68,7 @@ async def _events(inbox: asyncio.Queue[Event | None], log: Path) -> AsyncIterato
             yield event
     tail = log.read_text(errors="replace")[-LOG_TAIL_CHARACTERS:]
     raise WebmoeError(
-        "browser_failed",
+        "browser-failed",
         f"The browser did not start, or its page crashed. It may be short of memory. "
         f"Its last words:\n{tail}",
     )

@@ -48,7 +48,7 @@ async def listening(app: web.Application, port: int = 0) -> AsyncIterator[str]:
         except OSError as error:
             cause = "is in use" if error.errno == errno.EADDRINUSE else f"failed ({error.strerror})"
             message = f"Port {port} {cause}. Choose another with --port."
-            raise WebmoeError("port_unavailable", message) from error
+            raise WebmoeError("port-unavailable", message) from error
         yield f"http://{HOST}:{runner.addresses[0][1]}/"
     finally:
         await runner.cleanup()

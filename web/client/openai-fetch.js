@@ -1,0 +1,54 @@
+// Answers OpenAI's HTTP requests from an engine, for clients that accept a `fetch` of their own.
+
+const SERVER_FAULTS = new Set(["internal", "device-lost", "worker-crashed", "unloaded"]);
+
+export async function openAiFetch(engine, request) {
+  const { pathname } = new URL(request.url);
+  if (request.method === "GET" && pathname.endsWith("/models")) {
+    const model = { id: engine.info.name, object: "model", created: 0, owned_by: "webmoe" };
+    return jsonResponse({ object: "list", data: [model] });
+  }
+  if (request.method !== "POST" || !pathname.endsWith("/completions")) {
+    const message = `webmoe answers chat/completions, completions and models, not ${pathname}.`;
+    return jsonResponse(errorBody({ code: "unknown-endpoint", message }), 404);
+  }
+
+  const { completions } = pathname.endsWith("/chat/completions") ? engine.chat : engine;
+  const body = await request.json();
+  try {
+    const answer = await completions.create(body, { signal: request.signal });
+    return body.stream ? eventStream(answer, request) : jsonResponse(answer);
+  } catch (error) {
+    request.signal.throwIfAborted();
+    return jsonResponse(errorBody(error), SERVER_FAULTS.has(error.code) ? 500 : 400);
+  }
+}
+
+function eventStream(chunks, request) {
+  const iterator = chunks[Symbol.asyncIterator]();
+  const event = (text) => new TextEncoder().encode(`data: ${text}\n\n`);
+  const body = new ReadableStream({
+    async pull(controller) {
+      const { value, done } = await iterator.next().catch((error) => ({ value: errorBody(error) }));
+      request.signal.throwIfAborted();
+      controller.enqueue(event(done ? "[DONE]" : toJson(value)));
+      if (done) controller.close();
+    },
+    cancel: () => chunks.controller.abort(),
+  });
+  return new Response(body, { headers: { "Content-Type": "text/event-stream" } });
+}
+
+function errorBody({ code, message, param = null }) {
+  const type = SERVER_FAULTS.has(code) ? "server_error" : "invalid_request_error";
+  return { error: { message, type, param, code } };
+}
+
+function jsonResponse(value, status = 200) {
+  const headers = { "Content-Type": "application/json", "X-Should-Retry": "false" };
+  return new Response(toJson(value), { status, headers });
+}
+
+function toJson(value) {
+  return JSON.stringify(value, (_, item) => (ArrayBuffer.isView(item) ? [...item] : item));
+}
