@@ -1,0 +1,50 @@
+import { formatBytes, formatCount } from "../format.js";
+
+const MAX_PDF_BYTES = 100e6;
+const MAX_CHARACTERS = 2e6; // more than any context holds
+const MAX_TEXT_BYTES = 4 * MAX_CHARACTERS;
+
+/** `{ name, text }` of a text or PDF file. Throws an error that says why it cannot be used. */
+export async function readAttachment(file) {
+  const isPdf = file.type === "application/pdf" || /\.pdf$/i.test(file.name);
+  const maxBytes = isPdf ? MAX_PDF_BYTES : MAX_TEXT_BYTES;
+  if (file.size > maxBytes) {
+    throw new Error(`${file.name} is larger than ${formatBytes(maxBytes)}. Attach a part of it.`);
+  }
+  const text = await (isPdf ? readPdf(file) : readText(file));
+  if (text.length > MAX_CHARACTERS) {
+    const limit = formatCount(MAX_CHARACTERS);
+    throw new Error(`${file.name} has more than ${limit} characters. Attach a part of it.`);
+  }
+  return { name: file.name, text };
+}
+
+async function readPdf(file) {
+  const { pdfText } = await import("./pdf-text.js");
+  const text = await pdfText(file, MAX_CHARACTERS).catch((error) => {
+    const cause =
+      error.name === "PasswordException"
+        ? "is locked with a password. Attach an unlocked copy."
+        : `could not be read as a PDF: ${error.message}`;
+    throw new Error(`${file.name} ${cause}`);
+  });
+  if (text.trim()) return text;
+  throw new Error(
+    `${file.name} has no text in it: it is probably a scan. Run text recognition (OCR) on it first.`,
+  );
+}
+
+async function readText(file) {
+  // Unlike Blob.text(), FileReader honours the byte order mark that Windows puts on UTF-16.
+  const text = await new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(reader.result);
+    reader.onerror = () => reject(new Error(`${file.name} could not be read. Is it a folder?`));
+    reader.readAsText(file);
+  });
+  if (!text.trim()) throw new Error(`${file.name} is empty.`);
+  if (text.includes("\0") || text.includes("\ufffd")) {
+    throw new Error(`${file.name} is neither a PDF nor UTF-8 text. Save it as one of those.`);
+  }
+  return text;
+}

@@ -1,0 +1,102 @@
+import { batch, computed, signal } from "@preact/signals";
+import { CATALOGUE } from "./catalogue.js";
+import { sourceOf } from "./session.js";
+
+/** Choosing a model. Only its header is read until the user has seen what it takes. */
+export class Picker {
+  isOpen = signal(false);
+  bundled = signal(null); // the model that comes with this site
+  suggested = signal(new URLSearchParams(location.search).get("model")); // named by a link
+  candidate = signal(null); // { model, info?, error? }: neither while its header is being read
+  offers = computed(() => this.#listOffers());
+  #checking = new AbortController();
+  #api;
+  #session;
+  #storage;
+
+  constructor(api, session, storage) {
+    this.#api = api;
+    this.#session = session;
+    this.#storage = storage;
+  }
+
+  /** Takes the model that site.json names, and returns it as it is offered. */
+  offerBundled({ name, url, sizeBytes }) {
+    const about = CATALOGUE.find(isTwinOf(name))?.about ?? "Comes with this site.";
+    this.bundled.value = { name, about, sizeBytes, url: new URL(url, document.baseURI).href };
+    return this.bundled.value;
+  }
+
+  open() {
+    this.isOpen.value = true;
+  }
+
+  close() {
+    this.back();
+    this.isOpen.value = false;
+  }
+
+  back() {
+    this.#checking.abort();
+    this.candidate.value = null;
+  }
+
+  /** `address` is a URL or a Hugging Face name. */
+  considerAddress(address) {
+    return this.consider({ name: address.trim(), url: address.trim() });
+  }
+
+  /** `files` are one GGUF file, or all the parts of a split one. */
+  considerFiles(files) {
+    return this.consider({ name: files[0].name, files });
+  }
+
+  async consider(model) {
+    this.#checking.abort();
+    this.#checking = new AbortController();
+    const { signal } = this.#checking;
+    this.candidate.value = { model };
+    this.open();
+    try {
+      const options = { ...this.#session.limits, signal };
+      const info = await (await this.#api).inspect(sourceOf(model), options);
+      if (signal.aborted) return;
+      const named = model.about ? model : { ...model, name: info.name };
+      const needsDownload = model.url && info.cachedBytes < info.sizeBytes;
+      // The bundled model's row has shown its size, and no other host is involved.
+      if (info.fits && (!needsDownload || model === this.bundled.value)) this.accept(named);
+      else this.candidate.value = { model: named, info };
+    } catch (error) {
+      if (!signal.aborted) this.candidate.value = { model, error };
+    }
+  }
+
+  accept(model) {
+    batch(() => {
+      this.close();
+      this.dismissSuggestion();
+      this.#session.start(model);
+    });
+  }
+
+  dismissSuggestion() {
+    if (this.suggested.value === null) return;
+    this.suggested.value = null;
+    history.replaceState(null, "", location.pathname + location.hash);
+  }
+
+  /** The bundled model, then any that the user has added, then the catalogue. */
+  #listOffers() {
+    const bundled = this.bundled.value ? [this.bundled.value] : [];
+    const hosted = CATALOGUE.filter((model) => !isTwinOf(bundled[0]?.name ?? "")(model));
+    const listed = new Set([...bundled, ...hosted].map(({ url }) => url));
+    const added = this.#storage.models.value
+      .filter(({ url }) => !listed.has(url))
+      .map(({ name, url, sizeBytes }) => ({ name, url, sizeBytes, about: "Added by you." }));
+    return [...bundled, ...added, ...hosted];
+  }
+}
+
+function isTwinOf(name) {
+  return ({ otherNames }) => otherNames?.test(name);
+}

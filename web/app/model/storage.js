@@ -1,0 +1,37 @@
+import { computed, signal } from "@preact/signals";
+
+/** The models that are kept on this computer. */
+export class Storage {
+  models = signal([]);
+  persistent = signal(null); // whether the browser has promised not to evict them
+  #api;
+  #session;
+  #monitor;
+
+  constructor(api, session, monitor) {
+    this.#api = api;
+    this.#session = session;
+    this.#monitor = monitor;
+  }
+
+  /** Keeps the list fresh from now on. */
+  watch() {
+    computed(() => this.#monitor.download.value?.loaded).subscribe(() => this.refresh());
+    this.#session.phase.subscribe(() => this.refresh());
+  }
+
+  async refresh() {
+    this.models.value = await (await this.#api).listCached();
+    this.persistent.value = await navigator.storage.persisted();
+  }
+
+  find(url) {
+    return this.models.value.find((model) => model.url === url);
+  }
+
+  async delete({ id, url }) {
+    if (this.#session.model.value?.url === url) await this.#session.close();
+    await (await this.#api).deleteCached(id);
+    await this.refresh();
+  }
+}
