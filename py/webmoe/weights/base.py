@@ -1,0 +1,69 @@
+"""What the engine may ask of a model's bytes, wherever they are."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from webmoe.weights.cache import CacheEntry
+from webmoe.weights.gguf import Header, Span
+from webmoe.weights.runtime import JsException, new_buffer
+
+
+class Store(ABC):
+    def __init__(self, name: str, header: Header, size_bytes: int, entry: CacheEntry) -> None:
+        self.name = name
+        self.header = header
+        self.size_bytes = size_bytes
+        self.on_demand = False  # whether requests may depend on the text
+        self._entry = entry
+        self._bytes_read = 0
+
+    @abstractmethod
+    async def prepare(self, order: Sequence[Sequence[Span]]) -> None:
+        """Makes room for the model, and starts on the first group: the dense weights."""
+
+    @abstractmethod
+    def is_local(self, span: Span) -> bool:
+        """Whether reading `span` needs no wait for the network."""
+
+    @abstractmethod
+    async def ensure(self, spans: Sequence[Span]) -> None:
+        """Returns when the spans are local."""
+
+    @abstractmethod
+    async def read_into(self, spans: Sequence[Span], target: Any, offsets: Sequence[int]) -> None:
+        """Copies each span to its offset in the ArrayBuffer `target`, past the wasm heap."""
+
+    @abstractmethod
+    def start_download(self) -> None:
+        """Starts or resumes the download of the groups after the first."""
+
+    @abstractmethod
+    def pause_download(self) -> None: ...
+
+    @abstractmethod
+    def stats(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    async def close(self) -> None:
+        """Cancels all requests. What has arrived stays in the disk cache."""
+
+    async def cached_bytes(self) -> int:
+        """How much of the model needs no download. Known before `prepare`."""
+        described = await self._entry.describe()
+        return (described and described["cachedBytes"]) or 0
+
+    async def read(self, span: Span) -> bytes:
+        buffer = new_buffer(span.size_bytes)
+        await self.read_into([span], buffer, [0])
+        content: bytes = buffer.to_bytes()
+        return content
+
+    async def load_note(self, name: str) -> bytes | None:
+        return await self._entry.read(f"note-{name}")
+
+    async def save_note(self, name: str, content: bytes) -> None:
+        """A note is a hint for the next visit, so a disk that will not take it is no error."""
+        with suppress(JsException):
+            await self._entry.write(f"note-{name}", content)

@@ -1,0 +1,155 @@
+"""Learns what lies behind a model's URLs: from the disk cache if that is current, else the host."""
+
+import asyncio
+from collections.abc import Awaitable, Iterable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, TypeVar
+
+from webmoe.errors import WebmoeError
+from webmoe.weights.cache import CacheEntry
+from webmoe.weights.gguf import Header, Part, join_parts, read_part
+from webmoe.weights.network import Network, Setback
+from webmoe.weights.remote_file import FileFacts, RemoteFile
+from webmoe.weights.sources import group_pieces, is_immutable
+
+# A header's length is not written anywhere. Reads grow, so that a long one takes few round trips
+# and a short one brings few weights with it.
+FIRST_READ_BYTES = 2**14
+LONGEST_READ_AHEAD_BYTES = 2**21
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class RemotePart:
+    files: Sequence[RemoteFile]  # more than one if the part was cut into pieces
+    parsed: Part
+    header: bytes
+
+    @property
+    def file_sizes(self) -> list[int]:
+        return [file.facts.size_bytes or self.parsed.size_bytes for file in self.files]
+
+
+@dataclass(frozen=True)
+class RemoteModel:
+    url: str
+    parts: Sequence[RemotePart]
+    header: Header
+    cached_as: CacheEntry | None = None
+
+    @property
+    def files(self) -> list[RemoteFile]:
+        return [file for part in self.parts for file in part.files]
+
+    def facts(self) -> list[list[dict[str, Any]]]:
+        return [[asdict(file.facts) for file in part.files] for part in self.parts]
+
+
+async def from_cache(
+    network: Network, entry: CacheEntry, manifest: dict[str, Any]
+) -> RemoteModel | None:
+    """None if the entry is damaged, or the host says that it has another version."""
+    files = [
+        [RemoteFile(network, facts["url"], FileFacts(**facts)) for facts in part]
+        for part in manifest["parts"]
+    ]
+    changed = asyncio.ensure_future(
+        _any_changed(network, [file for part in files for file in part])
+    )
+    try:
+        parts = []
+        for index, pieces in enumerate(files):
+            if (header := await entry.read(f"header-{index}")) is None:
+                return None
+            parts.append(RemotePart(pieces, await _parse_saved(header, pieces[0].name), header))
+        if await changed:
+            return None
+    finally:
+        changed.cancel()
+    return RemoteModel(manifest["url"], parts, join_parts([part.parsed for part in parts]), entry)
+
+
+async def from_host(network: Network, urls: Sequence[str]) -> RemoteModel:
+    files = [RemoteFile(network, url) for url in urls]
+    groups = [[files[index] for index in group] for group in group_pieces([f.name for f in files])]
+    try:
+        await _all(_introduce(file, files) for file in files)
+        parts = await _all(_read_header(network, pieces, len(files) == 1) for pieces in groups)
+        parts.sort(key=lambda part: part.parsed.index)
+        return RemoteModel(urls[0], parts, join_parts([part.parsed for part in parts]))
+    except BaseException:
+        for file in files:
+            file.close()
+        raise
+
+
+async def _introduce(file: RemoteFile, files: Sequence[RemoteFile]) -> None:
+    try:
+        await file.introduce(FIRST_READ_BYTES)
+    except WebmoeError as error:
+        if error.code != "not-found" or file is files[0]:
+            raise
+        raise WebmoeError(
+            "missing-part",
+            f"This model is {len(files)} files, and {file.name} is not beside the others. "
+            "Put all of them in one folder.",
+        ) from None
+    if len(files) > 1:
+        file.close()  # a browser keeps only six connections to a host
+
+
+async def _read_header(network: Network, pieces: Sequence[RemoteFile], alone: bool) -> RemotePart:
+    first, seen = pieces[0], bytearray()
+
+    async def read(start: int, size: int) -> bytes:
+        ahead = min(max(start, FIRST_READ_BYTES), LONGEST_READ_AHEAD_BYTES)
+        content = await first.read(start, max(size, ahead)) if start else first.beginning
+        seen.extend(content)
+        network.on_progress({"phase": "header", "loaded": network.traffic.bytes, "total": 0})
+        return content
+
+    sizes = [file.facts.size_bytes for file in pieces]
+    if None in sizes and len(pieces) > 1:
+        raise WebmoeError(
+            "http-error",
+            f"The host does not tell the size of {first.name}, so its pieces cannot be joined. "
+            "Download them all and open them from your disk.",
+        )
+    parsed = await read_part(read, first.name, None if None in sizes else sum(filter(None, sizes)))
+    if not alone:
+        first.close()
+    return RemotePart(pieces, parsed, bytes(memoryview(seen)[: parsed.header_bytes]))
+
+
+async def _parse_saved(header: bytes, name: str) -> Part:
+    async def read(start: int, size: int) -> bytes:
+        return header[start:]
+
+    return await read_part(read, name, None)
+
+
+async def _any_changed(network: Network, files: Sequence[RemoteFile]) -> bool:
+    """A host that is slow, gone or unwilling has not said so: the cached version stands."""
+
+    async def changed(file: RemoteFile) -> bool:
+        try:
+            await asyncio.wait_for(file.revalidate(), network.patience.revalidate_seconds)
+        except WebmoeError as error:
+            return error.code == "file-changed"
+        except (Setback, TimeoutError):
+            pass
+        return False
+
+    return any(await _all(changed(file) for file in files if not is_immutable(file.url)))
+
+
+async def _all(jobs: Iterable[Awaitable[T]]) -> list[T]:
+    """Runs them together. Raises the first failure in their order, and leaves none running."""
+    tasks = [asyncio.ensure_future(job) for job in jobs]
+    try:
+        return [await task for task in tasks]
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)

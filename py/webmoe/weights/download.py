@@ -1,0 +1,168 @@
+"""Keeps requests in flight: first for the blocks that someone waits for, then for the plan."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from webmoe.errors import WebmoeError
+from webmoe.weights.blocks import merged
+from webmoe.weights.network import Progress
+from webmoe.weights.remote_file import RemoteFile
+from webmoe.weights.schedule import EXPERT, UNPLANNED, Schedule
+
+MAX_REQUESTS = 6  # a browser's limit for one HTTP/1.1 host
+PLANNED_REQUESTS = 4
+SHORTEST_RUN_BYTES = 2**21
+LONGEST_RUN_BYTES = 2**24
+RUN_SECONDS = 1.0  # on demand, about the longest that planned requests hold up a needed one
+REPORT_SECONDS = 0.1
+
+
+@dataclass(eq=False)
+class _Wait:
+    missing: set[int]
+    to_request: deque[range]
+    done: "asyncio.Future[None]"
+
+
+class Download:
+    def __init__(
+        self,
+        schedule: Schedule,
+        files: Sequence[RemoteFile],
+        keep: Callable[[int, Any], None],
+        on_progress: Progress,
+        *,
+        on_demand: bool,
+    ) -> None:
+        self.state = "idle"  # of the plan beyond the dense weights: idle, running, paused, failed
+        self._schedule = schedule
+        self._files = files
+        self._keep = keep
+        self._on_progress = on_progress
+        self._on_demand = on_demand
+        self._ranged = all(file.facts.ranged for file in files)
+        self._run_bytes = SHORTEST_RUN_BYTES if on_demand else LONGEST_RUN_BYTES
+        self._requests: dict[asyncio.Task[None], bool] = {}  # and whether each is a planned one
+        self._waits: list[_Wait] = []
+        self._error: BaseException | None = None
+        self._reported_at = 0.0
+
+    def status(self) -> dict[str, Any]:
+        schedule = self._schedule
+        return {
+            "state": "complete" if schedule.complete and schedule.total_bytes else self.state,
+            "loaded": schedule.loaded_bytes,
+            "total": schedule.total_bytes,
+            "error": str(self._error) if self.state == "failed" else None,
+        }
+
+    def set_state(self, state: str) -> None:
+        self.state = state
+        if state == "paused" and self._ranged:  # a stream would have to start again
+            for request, planned in self._requests.items():
+                if planned:
+                    request.cancel()
+        self._report()
+        self._fill()
+
+    async def wait_for(self, missing: Sequence[int]) -> None:
+        """Returns when each block has arrived. Only on demand does that change the requests."""
+        if not self._on_demand and self.state != "paused":
+            beyond_dense = any(self._schedule.kind(block) == EXPERT for block in missing)
+            if beyond_dense or self.state == "failed":
+                self.state = "running"
+        done = asyncio.get_running_loop().create_future()
+        wait = _Wait(set(missing), deque(self._to_request(missing)), done)
+        self._waits.append(wait)
+        try:
+            self._fill()
+            await wait.done
+        finally:
+            self._waits.remove(wait)
+            self._fill()
+
+    async def close(self) -> None:
+        self._fail(WebmoeError("unloaded", "The model was unloaded. Load it again."))
+        await asyncio.gather(*self._requests, return_exceptions=True)
+
+    def _to_request(self, blocks: Iterable[int]) -> list[range]:
+        return merged(
+            range(block, block + 1)
+            for block in sorted(blocks)
+            if self._on_demand or self._schedule.kind(block) == UNPLANNED
+        )
+
+    def _fill(self) -> None:
+        most = MAX_REQUESTS if self._ranged else 1
+        waits = [wait for wait in self._waits if not wait.done.done()]
+        for wait in waits:
+            while len(self._requests) < most:
+                if not (run := self._schedule.claim_needed(wait.to_request, SHORTEST_RUN_BYTES)):
+                    break
+                self._start(run, planned=False)
+        if self.state in ("paused", "failed") or not all(self._requests.values()):
+            return
+        while len(self._requests) < min(most, PLANNED_REQUESTS):
+            run = self._schedule.claim_planned(self._run_bytes, dense_only=self.state == "idle")
+            if not run:
+                break
+            self._start(run, planned=True)
+
+    def _start(self, run: range, *, planned: bool) -> None:
+        request = asyncio.ensure_future(self._fetch(run))
+        self._requests[request] = planned
+        request.add_done_callback(partial(self._ended, run))
+
+    async def _fetch(self, run: range) -> None:
+        blocks, started = self._schedule.blocks, time.monotonic()
+        index = blocks.file_of(run.start)
+        bounds = [at - blocks.file_starts[index] for at in blocks.bounds[run.start : run.stop + 1]]
+        await self._files[index].fetch(bounds, lambda i, content: self._arrived(run[i], content))
+        if self._on_demand:
+            rate = blocks.size_bytes(run) / max(time.monotonic() - started, 1e-3)
+            self._run_bytes = min(
+                max(int(rate * RUN_SECONDS), SHORTEST_RUN_BYTES), LONGEST_RUN_BYTES
+            )
+
+    def _arrived(self, block: int, content: Any) -> None:
+        self._keep(block, content)
+        self._schedule.add(block)
+        for wait in self._waits:
+            wait.missing.discard(block)
+            if not wait.missing and not wait.done.done():
+                wait.done.set_result(None)
+        if self._schedule.complete or time.monotonic() > self._reported_at + REPORT_SECONDS:
+            self._report()
+
+    def _ended(self, run: range, request: "asyncio.Task[None]") -> None:
+        del self._requests[request]
+        self._schedule.release(run)
+        if request.cancelled():
+            for wait in self._waits:  # they may have counted on it
+                wait.to_request += self._to_request(wait.missing.intersection(run))
+        elif error := request.exception():
+            self._fail(error)
+            self._report()
+        self._fill()
+
+    def _fail(self, error: BaseException) -> None:
+        self.state, self._error = "failed", error
+        for request in self._requests:
+            request.cancel()
+        for wait in self._waits:
+            if not wait.done.done():
+                wait.done.set_exception(error)
+
+    def _report(self) -> None:
+        self._reported_at = time.monotonic()
+        status = self.status()
+        if status["total"]:
+            error = status.pop("error")
+            self._on_progress(
+                {"phase": "download", **status, **({"message": error} if error else {})}
+            )

@@ -1,0 +1,104 @@
+"""A model in files that the user picked. They are read in place, and never copied."""
+
+import asyncio
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from webmoe.bridge import to_js
+from webmoe.errors import WebmoeError
+from webmoe.weights.base import Store
+from webmoe.weights.cache import CacheEntry
+from webmoe.weights.gguf import Part, Span, join_parts, read_part
+from webmoe.weights.runtime import JsException
+from webmoe.weights.sources import group_pieces, model_name
+
+HEADER_READ_BYTES = 2**21
+
+
+class LocalStore(Store):
+    def __init__(self, runtime: Any, parts: Sequence[Part], blobs: Sequence[Any]) -> None:
+        name, size_bytes = model_name(parts[0].name), sum(blob.size for blob in blobs)
+        entry = CacheEntry.named_after(runtime, [name, size_bytes])  # holds only notes
+        super().__init__(name, join_parts(parts), size_bytes, entry)
+        self._runtime = runtime
+        self._blobs = to_js(list(blobs))
+
+    async def prepare(self, order: Sequence[Sequence[Span]]) -> None:
+        pass
+
+    def is_local(self, span: Span) -> bool:
+        return True
+
+    async def ensure(self, spans: Sequence[Span]) -> None:
+        pass
+
+    async def read_into(self, spans: Sequence[Span], target: Any, offsets: Sequence[int]) -> None:
+        copies = [value for span, at in zip(spans, offsets, strict=True) for value in (*span, at)]
+        try:
+            await self._runtime.readBlobs(self._blobs, to_js(copies), target)
+        except JsException as error:
+            if error.name in ("RangeError", "TypeError"):  # the target's fault, not the file's
+                raise
+            raise _unreadable(self.name) from error
+        self._bytes_read += sum(copies[2::4])
+
+    async def cached_bytes(self) -> int:
+        return self.size_bytes
+
+    def start_download(self) -> None:
+        pass
+
+    def pause_download(self) -> None:
+        pass
+
+    def stats(self) -> dict[str, Any]:
+        size = self.size_bytes
+        return {
+            "bytesFetched": 0,
+            "bytesFromDisk": self._bytes_read,
+            "requests": 0,
+            "storage": "file",
+            "notice": None,
+            "onDemand": False,
+            "download": {"state": "complete", "loaded": size, "total": size, "error": None},
+        }
+
+    async def close(self) -> None:
+        pass
+
+
+async def open_local(runtime: Any, files: Sequence[Any]) -> LocalStore:
+    from js import Blob
+
+    names = [getattr(file, "name", "model.gguf") for file in files]
+    groups = group_pieces(names)
+    blobs = [
+        Blob.new(to_js([files[index] for index in group])) if group[1:] else files[group[0]]
+        for group in groups
+    ]
+    parts = await asyncio.gather(
+        *(
+            read_part(partial(_read, blob, names[group[0]]), names[group[0]], blob.size)
+            for blob, group in zip(blobs, groups, strict=True)
+        )
+    )
+    order = sorted(range(len(parts)), key=lambda index: parts[index].index)
+    return LocalStore(runtime, [parts[index] for index in order], [blobs[index] for index in order])
+
+
+async def _read(blob: Any, name: str, start: int, size: int) -> bytes:
+    try:
+        buffer = await blob.slice(start, start + max(size, HEADER_READ_BYTES)).arrayBuffer()
+    except JsException as error:
+        raise _unreadable(name) from error
+    content: bytes = buffer.to_bytes()
+    return content
+
+
+def _unreadable(name: str) -> WebmoeError:
+    return WebmoeError(
+        "file-unreadable",
+        f"{name} cannot be read: it was changed or moved after it was chosen, or it is a folder. "
+        "Choose the file again.",
+    )

@@ -1,0 +1,132 @@
+"""Makes sense of what people paste or pick: addresses, Hub names, and the names of split files."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from urllib.parse import parse_qs, quote, unquote, urljoin, urlsplit, urlunsplit
+
+from webmoe.errors import WebmoeError
+
+HUB = "https://huggingface.co"
+MAX_FILES = 512
+
+_SPLIT = re.compile(r"-(\d{5})-of-(\d{5})(?=\.gguf$)", re.IGNORECASE)  # llama.cpp's gguf-split
+_PIECE = re.compile(r"(?<=\.gguf)\.part(\d{1,5})of(\d{1,5})$", re.IGNORECASE)  # cut anywhere
+_HUB_PREFIX = re.compile(r"(?:https?://)?(?:www\.)?(?:huggingface\.co|hf\.co)/|hf://", re.I)
+_HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+(?::[\w.-]+)?/?")
+_HUB_PATH = re.compile(
+    r"(?P<repository>[\w.-]+/[\w.-]+)(?::(?P<variant>[\w.-]+))?"
+    r"(?:/(?:blob|resolve|raw|tree)/(?P<revision>refs/\w+/[^/]+|[^/]+))?(?:/(?P<path>.*))?"
+)
+_IMMUTABLE = re.compile(r"/sha256-[0-9a-f]{16,}/|/resolve/[0-9a-f]{40}/")
+
+
+@dataclass(frozen=True)
+class Repository:
+    """A place on the Hub that may hold several models."""
+
+    name: str
+    revision: str = "main"
+    folder: str = ""
+    variant: str = ""  # such as Q4_K_M
+
+    def url(self, hub: str, path: str = "") -> str:
+        return f"{hub}/{self.name}/resolve/{quote(self.revision, safe='')}/{quote(path)}"
+
+
+def parse_source(pasted: str, base_url: str, hub: str = HUB) -> str | Repository:
+    """The URL of a file, in one spelling however it was typed, or a repository to look in."""
+    text = pasted.strip(" \t\r\n\ufeff\u200b\u00a0\"'`<>“”‘’")
+    text = _HUB_PREFIX.sub(f"{hub}/", text, count=1) if _HUB_PREFIX.match(text) else text
+    if _HUB_NAME.fullmatch(text) and not is_model_file(text):
+        text = f"{hub}/{text}"
+    try:
+        url = urlsplit(urljoin(base_url, text))
+    except ValueError:
+        raise _not_an_address(pasted) from None
+    if not text or url.scheme not in ("http", "https") or not url.hostname or url.username:
+        raise _not_an_address(pasted)
+    if f"{url.scheme}://{url.netloc}" == hub:
+        return _on_hub(pasted, hub, unquote(url.path).strip("/"), url.query)
+    path = quote(url.path, safe="/%!$&'()*+,;=:@")
+    return urlunsplit((url.scheme, url.netloc.lower(), path, url.query, ""))
+
+
+def _on_hub(pasted: str, hub: str, path: str, query: str) -> str | Repository:
+    if not (match := _HUB_PATH.fullmatch(path)):
+        raise _not_an_address(pasted)
+    inside = parse_qs(query).get("show_file_info", [match["path"] or ""])[0]
+    repository = Repository(
+        match["repository"].removesuffix(".git"),
+        match["revision"] or "main",
+        inside if "/tree/" in path else "",
+        match["variant"] or "",
+    )
+    return repository.url(hub, inside) if is_model_file(inside) else repository
+
+
+def _not_an_address(pasted: str) -> WebmoeError:
+    return WebmoeError(
+        "bad-source",
+        f"{pasted!r:.120} is not the address of a model. Give the http(s) URL of a .gguf file "
+        "(with no password in it) or a Hub name such as owner/model-GGUF. For a file on this "
+        "computer, use the file picker.",
+    )
+
+
+def is_model_file(name: str) -> bool:
+    return without_piece(name).lower().endswith(".gguf")
+
+
+def is_immutable(url: str) -> bool:
+    """Whether the address names the content, so that the file behind it cannot change."""
+    return bool(_IMMUTABLE.search(urlsplit(url).path))
+
+
+def file_name(url: str) -> str:
+    return unquote(urlsplit(url).path.rpartition("/")[2]) or url
+
+
+def without_piece(name: str) -> str:
+    return _PIECE.sub("", name)
+
+
+def model_name(name: str) -> str:
+    """What all the files of one model have in common."""
+    return re.sub(r"(?i)\.gguf$", "", _SPLIT.sub("", without_piece(name)))
+
+
+def siblings(url: str) -> list[str]:
+    """All the files of the model that `url` is one file of, in order."""
+    path, mark, query = url.partition("?")
+    if match := _PIECE.search(path):
+        width = len(match[1]) if len(match[1]) == len(match[2]) else 1
+    elif match := _SPLIT.search(path):
+        width = 5
+    else:
+        return [url]
+    if not 1 <= int(match[2]) <= MAX_FILES:
+        raise WebmoeError(
+            "bad-source", f"{file_name(url)} names {match[2]} parts; the limit is {MAX_FILES}."
+        )
+    before, after = path[: match.start(1)], path[match.end(1) :] + mark + query
+    return [f"{before}{number:0{width}}{after}" for number in range(1, int(match[2]) + 1)]
+
+
+def group_pieces(names: Sequence[str]) -> list[list[int]]:
+    """For each GGUF file, the indices of the names that make it, in order. Usually one each."""
+    groups: dict[str | int, list[tuple[int, int, int]]] = {}
+    for index, name in enumerate(names):
+        match = _PIECE.search(name)
+        entry = (int(match[1]), int(match[2]), index) if match else (1, 1, index)
+        groups.setdefault(without_piece(name) if match else index, []).append(entry)
+    for pieces in groups.values():
+        pieces.sort()
+        _, count, index = pieces[0]
+        if [number for number, _, _ in pieces] != list(range(1, count + 1)):
+            raise WebmoeError(
+                "missing-part",
+                f"{names[index]} is one of {count} files that make a model. "
+                f"Choose all {count} together, each once.",
+            )
+    return [[index for _, _, index in pieces] for pieces in groups.values()]
