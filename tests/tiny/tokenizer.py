@@ -6,18 +6,13 @@ from tokenizers import Regex, Tokenizer, decoders, normalizers, pre_tokenizers, 
 from tokenizers.models import BPE
 from tokenizers.trainers import BpeTrainer
 
+from webmoe.cli.shapes.vocabulary import CHAT_TEMPLATE
 from webmoe.text.pretokenizers import PRETOKENIZERS
 
 SIZE = 600
 SPECIAL = ["<unk>", "<s>", "<|im_end|>", "<|im_start|>"]
 BYTES = [f"<0x{byte:02X}>" for byte in range(256)]
 BOS, EOS = 1, 2
-CHAT_TEMPLATE = (
-    "{% for message in messages %}"
-    "<|im_start|>{{ message.role }}\n{{ message.content }}<|im_end|>\n"
-    "{% endfor %}"
-    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
-)
 CORPUS = """\
 The system tells the assistant how to answer, and the user asks a question. Hello, what is this?
 A mixture of experts keeps many small networks in each layer and wakes only a few for each token.

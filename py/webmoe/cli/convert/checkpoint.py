@@ -45,9 +45,9 @@ class Checkpoint:
 
         def read(rows: Array) -> Array:
             array = np.atleast_2d(view())
-            values = array[np.unravel_index(rows, array.shape[:-1])]
+            values: Array = array[np.unravel_index(rows, array.shape[:-1])]
             if stored.dtype == "BF16":  # the upper half of a float32
-                return np.left_shift(values, 16, dtype=np.uint32).view(np.float32)
+                values = np.left_shift(values, 16, dtype=np.uint32).view(np.float32)
             return values.astype(np.float32, copy=False)
 
         return Tensor(view().shape, read)

@@ -1,5 +1,6 @@
 """Chooses the type that each tensor is stored in, and narrows its rows as they are read."""
 
+from collections.abc import Container
 from dataclasses import replace
 
 import numpy as np
@@ -30,9 +31,13 @@ def is_quantizable(name: str, shape: tuple[int, ...]) -> bool:
     return len(shape) > 1 and name.endswith(".weight") and not name.endswith(KEPT_EXACT)
 
 
+def output_head(names: Container[str]) -> str:
+    return "output.weight" if "output.weight" in names else "token_embd.weight"
+
+
 def quantize(model: Model, weight_type: str) -> Model:
     wanted = Type[weight_type.upper()]
-    head = "output.weight" if "output.weight" in model.tensors else "token_embd.weight"
+    head = output_head(model.tensors)
 
     def choose(name: str, shape: tuple[int, ...]) -> Type:
         if not is_quantizable(name, shape):

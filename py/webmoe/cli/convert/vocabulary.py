@@ -143,6 +143,7 @@ def _special_ids(tokens: list[str], options: Json, config: Config) -> Metadata:
 
 
 def _templates(source: Source, options: Json) -> Metadata:
+    found: str | list[Json] | None
     if source.has("chat_template.jinja"):
         found = source.file("chat_template.jinja").read_text("utf-8-sig")
     else:

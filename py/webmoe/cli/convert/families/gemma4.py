@@ -12,7 +12,7 @@ def settings(config: Config) -> Metadata:
     config.require(
         hidden_activation="gelu_pytorch_tanh", hidden_size_per_layer_input=0, num_kv_shared_layers=0
     )
-    local, full = _layers_of(config, "sliding_attention"), _layers_of(config, "full_attention")
+    local, full = layers_of(config, "sliding_attention"), layers_of(config, "full_attention")
     local.rope.require(rope_type="default")
     full.rope.require(rope_type="proportional")
     sliding = [kind == "sliding_attention" for kind in config["layer_types"]]
@@ -30,7 +30,7 @@ def settings(config: Config) -> Metadata:
     }
 
 
-def _layers_of(config: Config, kind: str) -> Config:
+def layers_of(config: Config, kind: str) -> Config:
     """The settings as one kind of layer sees them."""
     own = {"rope_parameters": config["rope_parameters"][kind]}
     if overrides := config.get("per_layer_config"):
@@ -44,7 +44,7 @@ def _layers_of(config: Config, kind: str) -> Config:
 
 
 def ends(config: Config, checkpoint: Checkpoint) -> Tensors:
-    return common.ends(_layers_of(config, "full_attention"), checkpoint)
+    return common.ends(layers_of(config, "full_attention"), checkpoint)
 
 
 def block(config: Config, layer: Checkpoint) -> Tensors:
