@@ -38,6 +38,7 @@ class Fault:
     drop_after: int | None = None  # bytes
     stall_after: int | None = None
     ignore_range: bool = False
+    delay_seconds: float = 0
 
 
 @dataclass
@@ -69,10 +70,13 @@ class FaultyHost:
         self.signature = None  # the only one that this host accepts
         self.faults = deque()  # for the next requests, in turn; None is a plain answer
         self.always = None  # the fault for all other requests
+        self.unreachable = False
         self.cors = True
+        self.cors_on_errors = True
         self.exposes_headers = True
         self.stamps = True
         self.gzips = False  # whole files only, as GitHub Pages does
+        self.chunked = False
         self.link = None
         self.log = []
         self._etags = {}
@@ -89,20 +93,32 @@ class FaultyHost:
     def sent_bytes(self):
         return sum(served.sent_bytes for served in self.log)
 
+    def wait_until(self, condition, seconds=10):
+        """Also waits until each request so far has been answered with a status."""
+        deadline = time.monotonic() + seconds
+        while not (condition() and all(served.status for served in self.log)):
+            assert time.monotonic() < deadline, self.log
+            time.sleep(0.01)
+
     @web.middleware
     async def _intercept(self, request, handler):
         if not request.path.startswith("/m/"):
             return await handler(request)
+        if self.unreachable:
+            request.transport.abort()
+            return web.Response()
         path = request.path.removeprefix("/m/")
         served = Served(request.method, path, request.headers.get("Range"), time.monotonic())
         self.log.append(served)
         if self.link:
             await asyncio.sleep(self.link.round_trip_seconds)
         fault = (self.faults.popleft() if self.faults else self.always) or Fault()
+        await _linger(request, fault.delay_seconds)
         response = self._refusal_or_pointer(request, path, fault)
         if response is None:
             return await self._send(request, path, fault, served)
-        response.headers.update(self._cors_headers())
+        if self.cors_on_errors or response.status < 400:
+            response.headers.update(self._cors_headers())
         served.status = response.status
         return response
 
@@ -137,15 +153,15 @@ class FaultyHost:
             sent = f"{start}-{stop - 1}" if start < stop else "*"
             headers["Content-Range"] = f"bytes {sent}/{len(content)}"
             content, served.start = content[start:stop], start
-        elif self.gzips:
+        elif self.gzips and "gzip" in request.headers.get("Accept-Encoding", ""):
             content, headers["Content-Encoding"] = gzip.compress(content, 1), "gzip"
         served.status = status
         response = web.StreamResponse(status=status, headers=headers)
-        response.content_length = len(content)
-        await response.prepare(request)
+        response.content_length = None if self.chunked else len(content)
         cut = fault.stall_after if fault.drop_after is None else fault.drop_after
         body = b"" if request.method == "HEAD" else content[:cut]
         try:
+            await response.prepare(request)
             for at in range(0, len(body), CHUNK_BYTES):
                 chunk = body[at : at + CHUNK_BYTES]
                 if self.link:
@@ -154,9 +170,16 @@ class FaultyHost:
                 served.sent_bytes += len(chunk)
             if cut is not None and cut < len(content):
                 # The browser throws away what it has not yet read when a connection breaks.
-                await asyncio.sleep(0.15 if fault.stall_after is None else 30)
+                await _linger(request, 0.15 if fault.stall_after is None else 60)
                 if request.transport:
                     request.transport.close()
         except ConnectionError:
             pass
         return response
+
+
+async def _linger(request, seconds):
+    """Waits, unless the client hangs up."""
+    deadline = time.monotonic() + seconds
+    while request.transport and time.monotonic() < deadline:
+        await asyncio.sleep(0.02)

@@ -40,11 +40,11 @@ class Sample:
         return sum(self.array(piece).nbytes for piece in pieces)
 
 
-def write_sample(folder: Path, seed=0, width=40, tensors_per_file=0, tokens=50):
+def write_sample(folder: Path, seed=0, width=40, tensors_per_file=0, tokens=50, layers=LAYERS):
     """Width 40 makes about 0.4 MB, and the size grows with its square."""
     random = np.random.default_rng(seed)
     shapes = {EMBEDDING: (ROWS, width * 4)}
-    for layer in range(LAYERS):
+    for layer in range(layers):
         shapes[f"blk.{layer}.attn_q.weight"] = (width, width)
         shapes[f"blk.{layer}.attn_norm.weight"] = (width - 1,)  # leaves padding behind it
         shapes |= {name: (EXPERTS, width, width) for name, _ in expert(layer, 0)}

@@ -49,6 +49,9 @@ class Session:
     async def prepare(self):
         await self.store.prepare(engine_order(self.store.header))
 
+    async def prepare_without_plan(self):
+        await self.store.prepare([])
+
     def span(self, piece):
         """A tensor's name, or the name and the index of one row or expert."""
         if isinstance(piece, str):

@@ -68,3 +68,7 @@ def merged(ranges: Iterable[range]) -> list[range]:
         else:
             joined.append(blocks)
     return joined
+
+
+def runs_of(blocks: Iterable[int]) -> list[range]:
+    return merged(range(block, block + 1) for block in sorted(blocks))

@@ -3,16 +3,17 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from webmoe.errors import WebmoeError
-from webmoe.weights.blocks import merged
+from webmoe.weights.blocks import runs_of
 from webmoe.weights.network import Progress
 from webmoe.weights.remote_file import RemoteFile
-from webmoe.weights.schedule import EXPERT, UNPLANNED, Schedule
+from webmoe.weights.schedule import EXPERT, UNPLANNED
+from webmoe.weights.shelf import Shelf
 
 MAX_REQUESTS = 6  # a browser's limit for one HTTP/1.1 host
 PLANNED_REQUESTS = 4
@@ -32,17 +33,16 @@ class _Wait:
 class Download:
     def __init__(
         self,
-        schedule: Schedule,
+        shelf: Shelf,
         files: Sequence[RemoteFile],
-        keep: Callable[[int, Any], None],
         on_progress: Progress,
         *,
         on_demand: bool,
     ) -> None:
         self.state = "idle"  # of the plan beyond the dense weights: idle, running, paused, failed
-        self._schedule = schedule
+        self._schedule = shelf.schedule
         self._files = files
-        self._keep = keep
+        self._shelf = shelf
         self._on_progress = on_progress
         self._on_demand = on_demand
         self._ranged = all(file.facts.ranged for file in files)
@@ -91,11 +91,8 @@ class Download:
         await asyncio.gather(*self._requests, return_exceptions=True)
 
     def _to_request(self, blocks: Iterable[int]) -> list[range]:
-        return merged(
-            range(block, block + 1)
-            for block in sorted(blocks)
-            if self._on_demand or self._schedule.kind(block) == UNPLANNED
-        )
+        kind = self._schedule.kind
+        return runs_of(block for block in blocks if self._on_demand or kind(block) == UNPLANNED)
 
     def _fill(self) -> None:
         most = MAX_REQUESTS if self._ranged else 1
@@ -120,17 +117,25 @@ class Download:
 
     async def _fetch(self, run: range) -> None:
         blocks, started = self._schedule.blocks, time.monotonic()
+        adopted = self._shelf.adopt(run)
+        for block in adopted:
+            self._arrived(block)
         index = blocks.file_of(run.start)
-        bounds = [at - blocks.file_starts[index] for at in blocks.bounds[run.start : run.stop + 1]]
-        await self._files[index].fetch(bounds, lambda i, content: self._arrived(run[i], content))
-        if self._on_demand:
+        for rest in runs_of(set(run).difference(adopted)):
+            bounds = blocks.bounds[rest.start : rest.stop + 1]
+            offsets = [address - blocks.file_starts[index] for address in bounds]
+            await self._files[index].fetch(offsets, partial(self._keep, rest))
+        if self._on_demand and not adopted:
             rate = blocks.size_bytes(run) / max(time.monotonic() - started, 1e-3)
             self._run_bytes = min(
                 max(int(rate * RUN_SECONDS), SHORTEST_RUN_BYTES), LONGEST_RUN_BYTES
             )
 
-    def _arrived(self, block: int, content: Any) -> None:
-        self._keep(block, content)
+    def _keep(self, run: range, index: int, content: Any) -> None:
+        self._shelf.keep(run[index], content)
+        self._arrived(run[index])
+
+    def _arrived(self, block: int) -> None:
         self._schedule.add(block)
         for wait in self._waits:
             wait.missing.discard(block)

@@ -69,11 +69,7 @@ class RemoteStore(Store):
         if isinstance(self._shelf, DiskShelf) or self.size_bytes <= self._memory_bytes:
             self._shelf.schedule.plan(groups)
         self._download = Download(
-            self._shelf.schedule,
-            self._model.files,
-            self._shelf.keep,
-            self._network.on_progress,
-            on_demand=self.on_demand,
+            self._shelf, self._model.files, self._network.on_progress, on_demand=self.on_demand
         )
         self._download.set_state("idle")
 
@@ -171,14 +167,15 @@ class RemoteStore(Store):
         for span, run, offset in zip(spans, runs, offsets, strict=True):
             copies += (run.start, blocks.address(span), span.size_bytes, offset)
         try:
-            bad_block = self._shelf.holder.read(to_js(copies), target)
-            if bad_block < 0:
+            bad_blocks = self._shelf.holder.read(to_js(copies), target)
+            if bad_blocks is None:
                 self._bytes_read += sum(copies[2::4])
                 return True
             if isinstance(self._shelf, DiskShelf) and not self.on_demand:
                 await self._shelf.scrub()  # asking for this block alone would give it away
             else:
-                self._shelf.drop(bad_block)
+                for block in bad_blocks:
+                    self._shelf.drop(block)
         except JsException as error:
             self._check_open()
             if error.name in ("RangeError", "TypeError"):  # the target's fault, not the disk's

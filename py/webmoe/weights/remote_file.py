@@ -87,7 +87,9 @@ class RemoteFile:
         """Raises `file-changed` if the host now has another version. Tries once."""
         transfer, response = await self._request("0-0")
         transfer.close()
-        self._facts = replace(self.facts, own_origin=response.type == "basic")
+        self._facts = replace(
+            self.facts, own_origin=response.type == "basic", ranged=response.status != 200
+        )
         await self._check_sample()
 
     def close(self) -> None:
@@ -202,8 +204,7 @@ class RemoteFile:
 def _facts_from(url: str, response: Any, content_range: str) -> FileFacts:
     header, own_origin = response.headers.get, response.type == "basic"
     size = content_range.rpartition("/")[2]
-    # Content-Length counts compressed bytes, and other origins cannot see whether it does.
-    if response.status == 200 and own_origin and not header("Content-Encoding"):
+    if response.status == 200:  # not compressed: with Range, browsers accept no encoding
         size = header("Content-Length") or ""
     stamp = (header("ETag") or header("Last-Modified") or "").removeprefix("W/")
     return FileFacts(

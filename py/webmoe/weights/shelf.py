@@ -5,6 +5,7 @@ import json
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
+from itertools import compress
 from typing import Any
 
 from webmoe.bridge import to_js
@@ -30,6 +31,10 @@ class Shelf:
     def keep(self, block: int, content: Any) -> None:
         self.holder.write(block, content)
 
+    def adopt(self, run: range) -> list[int]:
+        """The blocks of `run` that another tab has stored in the meantime."""
+        return []
+
     def drop(self, block: int) -> None:
         self.schedule.drop(block)
         self.holder.drop(block)
@@ -46,6 +51,9 @@ class DiskShelf(Shelf):
             super().keep(block, content)
         except JsException as error:
             raise disk_failed(error.name) from error
+
+    def adopt(self, run: range) -> list[int]:
+        return list(compress(run, self.holder.listed(run.start, run.stop).to_bytes()))
 
     async def scrub(self) -> None:
         """Drops every damaged block."""

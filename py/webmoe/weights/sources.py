@@ -46,8 +46,8 @@ def parse_source(pasted: str, base_url: str, hub: str = HUB) -> str | Repository
         raise _not_an_address(pasted) from None
     if not text or url.scheme not in ("http", "https") or not url.hostname or url.username:
         raise _not_an_address(pasted)
-    if f"{url.scheme}://{url.netloc}" == hub:
-        return _on_hub(pasted, hub, unquote(url.path).strip("/"), url.query)
+    if (page := f"{url.scheme}://{url.netloc}{url.path}").startswith(f"{hub}/"):
+        return _on_hub(pasted, hub, unquote(page.removeprefix(hub)).strip("/"), url.query)
     path = quote(url.path, safe="/%!$&'()*+,;=:@")
     return urlunsplit((url.scheme, url.netloc.lower(), path, url.query, ""))
 

@@ -1,6 +1,7 @@
 // Holds a model's blocks. Block i is the bytes from bounds[i] up to bounds[i + 1].
 
 import { checksum } from "./checksum.js";
+import { failure } from "./failure.js";
 import { writeAll } from "./opfs.js";
 
 const PAGE_BYTES = 4096;
@@ -17,21 +18,22 @@ class Blocks {
 
   /**
    * `copies` is flat: the first block, an address, a size, and an offset in `target`.
-   * Returns -1, or the first block that is absent or damaged.
+   * Returns the blocks that are absent or damaged, if there are any.
    */
   read(copies, target) {
+    const bad = [];
     for (let i = 0; i < copies.length; i += 4) {
       let [block, address, left, at] = copies.slice(i, i + 4);
       for (; left > 0; block++) {
         const size = Math.min(left, this.bounds[block + 1] - address);
         const into = new Uint8Array(target, at, size);
-        if (!this.copy(block, address - this.bounds[block], into)) return block;
+        if (!this.copy(block, address - this.bounds[block], into)) bad.push(block);
         address += size;
         at += size;
         left -= size;
       }
     }
-    return -1;
+    return bad.length ? bad : undefined;
   }
 }
 
@@ -74,7 +76,7 @@ export class DiskBlocks extends Blocks {
     this.#dataStart = Math.ceil(this.#table.byteLength / PAGE_BYTES) * PAGE_BYTES;
     const fileBytes = this.#dataStart + bounds[this.count];
     if (file.getSize() !== fileBytes) file.truncate(fileBytes);
-    if (file.getSize() !== fileBytes) throw new DOMException("No room.", "QuotaExceededError");
+    if (file.getSize() !== fileBytes) throw failure("QuotaExceededError", "No room.");
   }
 
   static storedBytes(file, count) {

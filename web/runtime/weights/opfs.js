@@ -1,6 +1,7 @@
 // Files in the origin's private file system. A path is a string with slashes.
 
 import { checksum } from "./checksum.js";
+import { failure } from "./failure.js";
 
 async function locate(path, create) {
   const names = path.split("/");
@@ -32,7 +33,7 @@ export async function remove(path) {
 
 export function writeAll(file, bytes, at) {
   if (file.write(bytes, { at }) !== bytes.byteLength) {
-    throw new DOMException("The disk took only part of a write.", "QuotaExceededError");
+    throw failure("QuotaExceededError", "The disk took only part of a write.");
   }
 }
 
@@ -52,7 +53,7 @@ export async function readSealed(path) {
   const sealed = await (await (await fileHandle(path, false)).getFile()).arrayBuffer();
   const content = new Uint8Array(sealed, 4);
   if (new Uint32Array(sealed, 0, 1)[0] !== checksum(content)) {
-    throw new DOMException(`${path} does not match its checksum.`, "DataError");
+    throw failure("DataError", `${path} does not match its checksum.`);
   }
   return content;
 }

@@ -1,5 +1,7 @@
 // One HTTP request, whose body is taken in pieces of the caller's choosing.
 
+import { failure } from "./failure.js";
+
 export class Transfer {
   /** The offset in the file of the first byte not yet taken. */
   position = 0;
@@ -79,7 +81,7 @@ export class Transfer {
   }
 
   async #watch(promise) {
-    const stalled = () => this.#abort.abort(new DOMException("No answer.", "TimeoutError"));
+    const stalled = () => this.#abort.abort(failure("TimeoutError", "No answer."));
     const timer = setTimeout(stalled, this.#stallMs);
     try {
       return await promise;
