@@ -1,0 +1,84 @@
+// Renders a chat template with @huggingface/jinja, whose values reach no host object. This adds
+// what a template from a stranger's file needs: bounds on time and size. See text/template.py.
+
+import { Environment, Interpreter, Template } from "@huggingface/jinja";
+
+const MAX_MILLISECONDS = 5000;
+const MAX_CHARACTERS = 16_000_000;
+const MAX_ITEMS = 100_000;
+
+class Raised extends Error {}
+
+function range(...bounds) {
+  const [start, stop, step = 1] = bounds.length === 1 ? [0, ...bounds] : bounds;
+  const length = Math.max(0, Math.ceil((stop - start) / step));
+  if (!(length <= MAX_ITEMS)) throw new Error("a range is too long");
+  return Array.from({ length }, (_, index) => start + index * step);
+}
+
+// The library prints values as JavaScript does; templates are written for Python.
+function repr({ type, value }) {
+  if (type === "BooleanValue") return value ? "True" : "False";
+  if (type === "NullValue") return "None";
+  if (type === "ArrayValue") return `[${value.map(repr).join(", ")}]`;
+  if (type === "ObjectValue") {
+    const entries = [...value].map(([key, item]) => `${quote(key)}: ${repr(item)}`);
+    return `{${entries.join(", ")}}`;
+  }
+  return type === "StringValue" ? quote(value) : String(value);
+}
+
+function quote(text) {
+  const json = JSON.stringify(text);
+  if (text.includes("'") && !text.includes('"')) return json;
+  return `'${json.slice(1, -1).replaceAll('\\"', '"').replaceAll("'", "\\'")}'`;
+}
+
+class BoundedInterpreter extends Interpreter {
+  deadline = performance.now() + MAX_MILLISECONDS;
+  steps = 0;
+
+  evaluate(node, environment) {
+    const result = super.evaluate(node, environment);
+    const size = result.value?.length ?? 0;
+    if (size > (typeof result.value === "string" ? MAX_CHARACTERS : MAX_ITEMS)) {
+      throw new Error("it makes too much text");
+    }
+    // The clock is slow to read, so it is read now and then, and after any large value.
+    if ((++this.steps % 256 === 0 || size > 10_000) && performance.now() > this.deadline) {
+      throw new Error("it runs for too long");
+    }
+    return result;
+  }
+
+  applyFilter(operand, filter, environment) {
+    if (filter.value !== "string" || !/^(Boolean|Null|Array|Object)Value$/.test(operand.type)) {
+      return super.applyFilter(operand, filter, environment);
+    }
+    return this.evaluate({ type: "StringLiteral", value: repr(operand) }, environment);
+  }
+}
+
+/** Returns a function from variables, as JSON, to [outcome, text]. It parses on first use. */
+export function renderer(source) {
+  let program;
+  return (variablesJson, strftime) => {
+    try {
+      program ??= new Template(source).parsed;
+      const variables = {
+        ...{ true: true, false: false, none: null, True: true, False: false, None: null },
+        range,
+        strftime_now: (format) => strftime(String(format)),
+        raise_exception: (message) => {
+          throw new Raised(message);
+        },
+        ...JSON.parse(variablesJson),
+      };
+      const environment = new Environment();
+      for (const [name, value] of Object.entries(variables)) environment.set(name, value);
+      return ["rendered", new BoundedInterpreter(environment).run(program).value];
+    } catch (error) {
+      return [error instanceof Raised ? "raised" : "failed", error.message];
+    }
+  };
+}
