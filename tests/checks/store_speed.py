@@ -15,7 +15,7 @@ SPANS_PER_READ = 24
 
 
 async def cold_start(url, fetch):
-    """From the first request until every weight has been read once, as the engine would."""
+    """From the first request until the last byte is on disk and the dense weights are read."""
     started = time.perf_counter()
     store = await open_store(url, fetch)
     opened = time.perf_counter()
@@ -27,12 +27,18 @@ async def cold_start(url, fetch):
         await asyncio.sleep(0.01)
     seconds, stats = time.perf_counter() - started, store.stats()
     await store.close()
-    return {"headerSeconds": opened - started, "seconds": seconds, **stats}
+    assert stats["download"]["state"] == "complete" and stats["storage"] == "disk", stats
+    return {
+        "headerSeconds": opened - started,
+        "seconds": seconds,
+        "requests": stats["requests"],
+        "MBs": store.size_bytes / 1e6 / seconds,
+    }
 
 
-async def warm_start(source):
+async def warm_start(url):
     started = time.perf_counter()
-    store = await open_store(source or js.pickedFile)
+    store = await open_store(url)
     opened = time.perf_counter()
     order = engine_order(store.header)
     await store.prepare(order)

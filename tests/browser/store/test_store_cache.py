@@ -9,6 +9,13 @@ from store_fixtures import Tab, refused
 NO_PRIVATE_FILES = """() => {
     navigator.storage.getDirectory = () => Promise.reject(new DOMException("", "SecurityError"));
 }"""
+NO_BYTE_STREAMS = """() => {
+    const { getReader } = ReadableStream.prototype;
+    ReadableStream.prototype.getReader = function (options) {
+        if (options?.mode) throw new TypeError("Not a byte stream.");
+        return getReader.call(this);
+    };
+}"""
 # As in Firefox and Safari, which ignore the mode.
 EXCLUSIVE_HANDLES = """() => {
     const { prototype } = FileSystemFileHandle;
@@ -176,6 +183,7 @@ def test_where_files_are_exclusive_the_second_tab_says_why_it_waits(tab, second_
 
 def test_without_private_files_a_model_runs_from_memory(second_tab, away, sample):
     second_tab.run_in_worker(NO_PRIVATE_FILES)
+    second_tab.run_in_worker(NO_BYTE_STREAMS)
     store = second_tab.load(away.put("model.gguf", sample().content))
     assert "private window" in store.stats()["notice"]
     assert_whole(store, sample())

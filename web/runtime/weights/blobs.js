@@ -1,6 +1,6 @@
 // Reads the user's own files in place.
 
-const PIECE_BYTES = 2 ** 21;
+const PIECE_BYTES = 2 ** 23;
 const PARALLEL_READS = 8;
 
 /** `copies` is flat: the index of a blob, an offset in it, a size, and an offset in `target`. */

@@ -2,13 +2,13 @@
 
 import { failure } from "./failure.js";
 
+const SKIP_BYTES = 2 ** 20;
+
 export class Transfer {
   /** The offset in the file of the first byte not yet taken. */
   position = 0;
   #abort = new AbortController();
-  #chunks = [];
-  #buffered = 0;
-  #scratch = new Uint8Array();
+  #held = new Uint8Array(); // the bytes from `position` on, in a buffer with room behind them
   #reader;
   #stallMs;
   #traffic;
@@ -22,37 +22,31 @@ export class Transfer {
   async start(url, options) {
     this.#traffic.requests++;
     const response = await this.#watch(fetch(url, { ...options, signal: this.#abort.signal }));
-    if (response.ok) this.#reader = response.body?.getReader();
+    if (response.ok && response.body) this.#reader = readerOf(response.body);
     return response;
   }
 
   /** Bytes of the file, valid until the next call; fewer only if the body ends first. */
   async peek(start, size) {
-    while (this.position + this.#buffered < start + size && (await this.#receive()));
-    if (this.#scratch.length < size) this.#scratch = new Uint8Array(size);
-    let skip = start - this.position;
-    let filled = 0;
-    for (const chunk of this.#chunks) {
-      const piece = chunk.subarray(skip, skip + size - filled);
-      this.#scratch.set(piece, filled);
-      filled += piece.length;
-      skip = Math.max(0, skip - chunk.length);
-    }
-    return this.#scratch.subarray(0, filled);
+    const end = start + size - this.position;
+    while (this.#held.length < end && this.#reader) await this.#receive(end - this.#held.length);
+    return this.#held.subarray(end - size, end);
   }
 
   /** Like `peek`, but lets go of these bytes and of all before them. */
   async take(start, size) {
-    do this.#discardUpTo(start);
-    while (this.position < start && (await this.#receive()));
+    while (this.position + this.#held.length < start && this.#reader) {
+      this.#advance(this.#held.length);
+      await this.#receive(Math.min(start - this.position, SKIP_BYTES));
+    }
     const bytes = await this.peek(start, size);
-    this.#discardUpTo(start + size);
+    this.#advance(Math.min(start + size - this.position, this.#held.length));
     return bytes;
   }
 
   /** Aborting a body that has not reported its end would cost the connection. */
   async finish() {
-    await this.#receive().catch(() => {});
+    if (this.#reader) await this.#receive(1).catch(() => {});
     this.close();
   }
 
@@ -60,24 +54,40 @@ export class Transfer {
     this.#abort.abort();
   }
 
-  #discardUpTo(offset) {
-    while (this.#chunks.length && this.position < offset) {
-      const size = Math.min(this.#chunks[0].length, offset - this.position);
-      this.#chunks[0] = this.#chunks[0].subarray(size);
-      if (!this.#chunks[0].length) this.#chunks.shift();
-      this.position += size;
-      this.#buffered -= size;
-    }
+  #advance(size) {
+    this.#held = this.#held.subarray(size);
+    this.position += size;
   }
 
-  async #receive() {
-    if (!this.#reader) return false;
-    const { done, value } = await this.#watch(this.#reader.read());
-    if (done) return false;
-    this.#chunks.push(value);
-    this.#buffered += value.length;
+  async #receive(wanted) {
+    const { length } = this.#held;
+    const { done, value } = await this.#watch(this.#read(wanted));
+    if (done) this.#reader = undefined;
+    this.#held = new Uint8Array(value.buffer, value.byteOffset - length, length + value.length);
     this.#traffic.bytes += value.length;
-    return true;
+  }
+
+  /** Puts the next bytes right behind those held. */
+  async #read(wanted) {
+    if (!(this.#reader instanceof ReadableStreamDefaultReader)) {
+      return this.#reader.read(this.#room(wanted));
+    }
+    const { done, value: chunk = [] } = await this.#reader.read();
+    const value = this.#room(chunk.length);
+    value.set(chunk);
+    return { done, value };
+  }
+
+  /** The free bytes behind those held, which move to the front or to a larger buffer if need be. */
+  #room(size) {
+    const held = this.#held;
+    if (held.byteOffset + held.length + size <= held.buffer.byteLength) {
+      return new Uint8Array(held.buffer, held.byteOffset + held.length, size);
+    }
+    const fits = held.length + size <= held.buffer.byteLength;
+    const bytes = fits ? new Uint8Array(held.buffer) : new Uint8Array(2 * held.length + size);
+    bytes.set(held);
+    return bytes.subarray(held.length, held.length + size);
   }
 
   async #watch(promise) {
@@ -88,5 +98,14 @@ export class Transfer {
     } finally {
       clearTimeout(timer);
     }
+  }
+}
+
+/** Reading into our own buffer saves an allocation and a copy, but not every browser can. */
+function readerOf(body) {
+  try {
+    return body.getReader({ mode: "byob" });
+  } catch {
+    return body.getReader();
   }
 }
