@@ -13,7 +13,7 @@ from webmoe.cli.convert import read_model
 from webmoe.cli.convert.quantize import quantize
 from webmoe.cli.convert.writer import write_model
 
-NAMES = sorted([*RECIPES, *VARIANTS])
+NAMES = sorted({*RECIPES, *VARIANTS} - {"qwen3moe-wide"})  # which is only there to be quantized
 
 
 @dataclass(frozen=True)

@@ -72,6 +72,11 @@ RECIPES = {
     "qwen3moe-mixed": Recipe(
         "qwen3_moe", QWEN3_MOE | {"num_hidden_layers": 4, "mlp_only_layers": [0, 2]}, "qwen2"
     ),
+    "qwen3moe-wide": Recipe(  # K-quants need rows of 256 weights
+        "qwen3_moe",
+        QWEN3_MOE | {"hidden_size": 256, "num_attention_heads": 8, "moe_intermediate_size": 256},
+        "qwen2",
+    ),
     # llama.cpp reads OLMoE only with as many key heads as query heads.
     "olmoe": Recipe(
         "olmoe", {"num_key_value_heads": 6, "num_experts": 9, "num_experts_per_tok": 3}, "olmo"

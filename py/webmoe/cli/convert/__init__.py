@@ -9,6 +9,7 @@ from webmoe.cli.convert.quantize import check_weight_type, quantize
 from webmoe.cli.convert.source import Source
 from webmoe.cli.convert.vocabulary import tokenizer_metadata
 from webmoe.cli.convert.writer import check_writable, write_model
+from webmoe.errors import WebmoeError
 
 
 def convert(source: str | Path, out: str | Path, weight_type: str = "q4_0") -> None:
@@ -21,6 +22,16 @@ def convert(source: str | Path, out: str | Path, weight_type: str = "q4_0") -> N
 def read_model(location: str | Path) -> Model:
     """The checkpoint under GGUF's names and in its layout. Weights are read only when written."""
     source = Source.find(str(location))
+    try:
+        return _read(source)
+    except (AttributeError, ArithmeticError, LookupError, OSError, TypeError, ValueError) as error:
+        raise WebmoeError(
+            "bad-checkpoint",
+            f"The files of {location} are malformed, or do not belong together: {error!r}.",
+        ) from error
+
+
+def _read(source: Source) -> Model:
     config = source.config()
     # All that can be refused without the weights is refused before they download.
     family = find_family(config)

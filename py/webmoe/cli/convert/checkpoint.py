@@ -87,7 +87,7 @@ def mapped(stored: LocalTensor) -> Array:
 def _index(file: Path) -> dict[str, LocalTensor]:
     try:
         tensors = SafetensorsLocal(file).tensors
-    except (OSError, KeyError, ValueError) as error:
+    except ValueError as error:
         raise unreadable(file, "it is not a safetensors file") from error
     size_bytes = file.stat().st_size
     if any(t.data_range.offset + t.data_range.size > size_bytes for t in tensors.values()):

@@ -28,6 +28,9 @@ class Tensor:
 
     @classmethod
     def stack(cls, parts: Sequence["Tensor"]) -> "Tensor":
+        if len(shapes := {part.shape for part in parts}) != 1:
+            raise ValueError(f"experts of one layer have the shapes {sorted(shapes)}")
+
         def read(rows: Array) -> Array:
             part, row = np.divmod(rows, parts[0].row_count)
             runs = np.split(np.arange(len(rows)), np.flatnonzero(np.diff(part)) + 1)

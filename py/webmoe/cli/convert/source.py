@@ -26,9 +26,9 @@ class Source:
     @classmethod
     def find(cls, location: str) -> "Source":
         path = Path(location).expanduser()
-        if path.is_dir():
+        if location and path.is_dir():
             return cls(path.resolve().name, path)
-        if path.exists():
+        if path.is_file():
             raise WebmoeError(
                 "no-checkpoint", f"{path} is a file. Give the folder that holds config.json."
             )

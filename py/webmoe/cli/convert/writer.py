@@ -36,7 +36,7 @@ def write_model(model: Model, path: Path) -> None:
     size_bytes = sum(_padded(_size_bytes(tensor)) for tensor in model.tensors.values())
     with (
         _replacing(path, size_bytes) as draft,
-        tqdm(desc=path.name, total=size_bytes, unit="B", unit_scale=True, disable=None) as progress,
+        tqdm(desc=path.name, total=size_bytes, unit="B", unit_scale=True, delay=0.5) as progress,
         ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool,
     ):
         offset = _write_header(model, draft)

@@ -73,6 +73,8 @@ def _rows(random: np.random.Generator, stored: Type, width: int, deviation: floa
     block_weights, block_bytes = GGML_QUANT_SIZES[stored]
     row_blocks = width // block_weights
     blocks = random.integers(256, size=(DISTINCT_ROWS + row_blocks, block_bytes), dtype=np.uint8)
+    if stored == Type.Q4_K:
+        blocks[:, 4:16] = 0xFF  # equal scales and offsets, so that each sub-block is centred too
     signs = random.choice([-1.0, 1.0], (len(blocks), 1))
 
     def set_scale(scale: float) -> None:
