@@ -5,7 +5,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from bundler.site import PACKAGE, build_engine, build_page, build_service_worker
+from bundler.python import PACKAGE
+from bundler.site import build_site
 
 parser = argparse.ArgumentParser("scripts/bundle", description="Build the site from this checkout.")
 parser.add_argument("out", nargs="?", type=Path, default=PACKAGE / "static")
@@ -17,9 +18,6 @@ if out.exists() and any(out.iterdir()) and not (out / "build.json").exists():
 
 with tempfile.TemporaryDirectory() as scratch:
     site = Path(scratch) / "site"
-    build_engine(site)
-    if not arguments.no_page:
-        build_page(site)
-        build_service_worker(site)
+    build_site(site, with_page=not arguments.no_page)
     shutil.rmtree(out, ignore_errors=True)
     shutil.copytree(site, out)

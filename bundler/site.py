@@ -1,9 +1,12 @@
 """Lays out the site.
 
-    index.html, app/     the chat page
+    index.html, app/     the chat page, and sw.js, which keeps it for offline use
     webmoe.js            the library, which starts the worker in the engine folder
     engine-HASH/         the worker, Pyodide, our Python, and what Python loads on first use
     build.json           the engine folder's name, for pages that are not bundled
+    bench/, terminal/    the benchmark, and the page that the command line drives
+    webmoe-*.whl         the package for micropip
+    NOTICES.txt          the licences of all this
 
 Names carry a hash of their content, so a browser never mixes the files of two builds.
 """
@@ -11,16 +14,36 @@ Names carry a hash of their content, so a browser never mixes the files of two b
 import hashlib
 import json
 import shutil
-import zipfile
-from collections.abc import Iterator
 from pathlib import Path
 
-from bundler.tools import NODE_MODULES, ROOT, call_node, define, esbuild, pyodide_wheel, sources_of
+from bundler.notices import write_notices
+from bundler.python import package_files, write_snapshot, write_wheel
+from bundler.tools import (
+    NODE_MODULES,
+    ROOT,
+    call_node,
+    define,
+    esbuild,
+    files_under,
+    install_npm_packages,
+    pyodide_wheel,
+    sources_of,
+)
 
 WEB = ROOT / "web"
-PACKAGE = ROOT / "py" / "webmoe"
 NUMPY_VERSION = "2.6.0"
 PYODIDE_FILES = ("pyodide.asm.wasm", "python_stdlib.zip")
+TOOL_ENTRIES = {"bench": ["frame.js", "view.js", "view.css"], "terminal": ["main.js"]}
+
+
+def build_site(site: Path, with_page: bool = True) -> None:
+    install_npm_packages()
+    sources = build_engine(site)
+    if with_page:
+        sources |= build_page(site)
+        build_service_worker(site)
+    sources |= build_extras(site)
+    write_notices(sources, engine_folder(site) / "numpy.zip", site / "NOTICES.txt")
 
 
 def build_engine(site: Path) -> set[Path]:
@@ -31,9 +54,9 @@ def build_engine(site: Path) -> set[Path]:
     for name in PYODIDE_FILES:
         shutil.copy(NODE_MODULES / "pyodide" / name, engine)
     shutil.copy(pyodide_wheel("numpy", NUMPY_VERSION), engine / "numpy.zip")
-    with zipfile.ZipFile(engine / "webmoe.zip", "w") as archive:
-        for name, path in _package_files():
-            archive.writestr(zipfile.ZipInfo(name), path.read_bytes(), zipfile.ZIP_DEFLATED)
+    files = package_files()
+    (engine / "python-files.json").write_text(json.dumps(files))
+    write_snapshot(files, engine / "python.snapshot")
 
     engine = engine.rename(site / f"engine-{_digest(engine)}")
     (site / "build.json").write_text(json.dumps({"engine": f"{engine.name}/"}))
@@ -47,25 +70,27 @@ def build_page(site: Path) -> set[Path]:
 
 
 def build_service_worker(site: Path) -> None:
-    """Comes last, for it lists every other file."""
+    """It keeps every file that is there by now."""
     call_node(WEB / "app" / "bundle.mjs", "bundleServiceWorker", str(site))
 
 
-def _package_files() -> Iterator[tuple[str, Path]]:
-    """What the browser needs of the Python package, by its name in an archive."""
-    for path in sorted(PACKAGE.rglob("*.py")):
-        if not path.is_relative_to(PACKAGE / "cli"):
-            yield path.relative_to(PACKAGE.parent).as_posix(), path
-    for path in _files(ROOT / "wgsl"):
-        yield f"webmoe/{path.relative_to(ROOT).as_posix()}", path
+def build_extras(site: Path) -> set[Path]:
+    """Write what the chat page does not need. Returns the JavaScript sources that went in."""
+    write_wheel(package_files(), engine_folder(site) / "runtime", site)
+    sources = set()
+    for name, entries in TOOL_ENTRIES.items():
+        sources |= esbuild([WEB / name / entry for entry in entries], site / name, "--splitting")
+        for page in (WEB / name).glob("*.html"):
+            shutil.copy(page, site / name)
+    return sources
 
 
-def _files(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("*") if path.is_file())
+def engine_folder(site: Path) -> Path:
+    return site / str(json.loads((site / "build.json").read_bytes())["engine"])
 
 
 def _digest(folder: Path) -> str:
     digest = hashlib.sha256()
-    for path in _files(folder):
+    for path in files_under(folder):
         digest.update(path.relative_to(folder).as_posix().encode() + path.read_bytes())
     return digest.hexdigest()[:10]

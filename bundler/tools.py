@@ -1,6 +1,7 @@
 """The outside programs that a build runs: npm, esbuild and pip."""
 
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -11,11 +12,36 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 NODE_MODULES = ROOT / "node_modules"
-WHEEL_CACHE = ROOT / ".cache" / "wheels"
+CACHE = ROOT / ".cache"
+WHEEL_CACHE = CACHE / "wheels"
+OLDEST_NODE = 20
 PYODIDE_TARGET = ("--python-version=3.14", "--platform=pyemscripten_2026_0_wasm32")
 # Libraries that also run under Node import these on paths that a browser never takes.
 NODE_BUILTINS = ("node:*", "fs", "module", "path", "url", "ws")
 FILE_ASSETS = (".woff2", ".woff", ".ttf", ".svg", ".png", ".wasm")
+
+
+def install_npm_packages() -> None:
+    """Does nothing if what is installed is newer than the lock file."""
+    installed, lock = NODE_MODULES / ".package-lock.json", ROOT / "package-lock.json"
+    if not (npm := shutil.which("npm")) or _node_version() < OLDEST_NODE:
+        sys.exit(
+            f"Building webmoe needs Node.js {OLDEST_NODE} or later, with npm. Install it with\n"
+            "  sudo apt-get install nodejs npm    or    brew install node\n"
+            "or, where those are older, from https://nodejs.org/en/download"
+        )
+    if not installed.exists() or installed.stat().st_mtime < lock.stat().st_mtime:
+        command = [npm, "install", "--no-save", "--include=dev", "--no-audit", "--loglevel=error"]
+        subprocess.run(command, cwd=ROOT, stdout=sys.stderr, check=True)
+
+
+def _node_version() -> int:
+    version = subprocess.run(["node", "--version"], stdout=PIPE, text=True, check=True).stdout
+    return int(version.lstrip("v").partition(".")[0])
+
+
+def files_under(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.is_file())
 
 
 def esbuild(entries: Iterable[Path], out: Path, *options: str) -> set[Path]:

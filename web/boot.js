@@ -1,37 +1,69 @@
-// Starts Pyodide with the webmoe package in it. Runs in a worker, from the engine folder.
+// Starts Pyodide with the webmoe package already imported, from the memory snapshot that
+// bundler/snapshot.mjs took. Runs in a worker, from the engine folder.
 
 import { loadPyodide } from "pyodide";
-import createPyodideModule from "pyodide/pyodide.asm.mjs";
+import createModule from "pyodide/pyodide.asm.mjs";
 import { info } from "pyodide/pyodide-lock.json";
+import { installFiles } from "./python-files.js";
 
 const beside = (name) => new URL(name, import.meta.url).href;
+const RESEED = "import random; random.seed()"; // or every visitor would draw the same numbers
 
 async function download(name) {
   const response = await fetch(beside(name));
   if (!response.ok) throw new Error(`${response.url} answered ${response.status}`);
-  return response.arrayBuffer();
+  return response;
+}
+
+async function downloadSnapshot() {
+  const { body } = await download("python.snapshot");
+  return new Response(body.pipeThrough(new DecompressionStream("gzip"))).arrayBuffer();
+}
+
+/**
+ * CPython keeps in its memory a pointer to a call trampoline, which only some JavaScript engines
+ * can compile. This browser's pointer must stand, not that of the Node that took the snapshot.
+ */
+async function createPyodideModule(settings) {
+  const module = await createModule(settings);
+  const offset = module.HEAP32[module.__PyEM_EMSCRIPTEN_TRAMPOLINE_OFFSET / 4];
+  const word = (module.__PyRuntime + offset) / 4;
+  const trampoline = module.HEAP32[word];
+  const { restoreSnapshot } = module.API;
+  module.API.restoreSnapshot = (snapshot) => {
+    const restored = restoreSnapshot(snapshot);
+    module.HEAP32[word] = trampoline;
+    return restored;
+  };
+  return module;
 }
 
 export async function bootPython() {
-  const [pyodide, sources] = await Promise.all([
-    loadPyodide({
-      indexURL: beside("."),
-      createPyodideModule,
-      lockFileContents: { info, packages: {} },
-    }),
-    download("webmoe.zip"),
-  ]);
-  const extractDir = pyodide.runPython("import site; site.getsitepackages()[0]");
-  const install = (archive) => pyodide.unpackArchive(archive, "zip", { extractDir });
-  install(sources);
+  const files = download("python-files.json").then((response) => response.json());
+  const loading = loadPyodide({
+    indexURL: beside("."),
+    createPyodideModule,
+    lockFileContents: { info, packages: {} },
+    fsInit: installFiles(files),
+    _loadSnapshot: downloadSnapshot(),
+  });
+  const [pyodide] = await Promise.all([loading, files]);
+  pyodide.runPython(RESEED);
 
   // webmoe/bridge.py is the other end of this module.
   let numpy;
+  const installNumpy = async () => {
+    const archive = await (await download("numpy.zip")).arrayBuffer();
+    pyodide.unpackArchive(archive, "zip", { extractDir: pyodide._api.sitePackages });
+  };
   pyodide.registerJsModule("webmoe_host", {
     importRuntime: (name) => import(beside(`runtime/${name}.js`)),
-    installNumpy: async () => {
-      numpy ??= download("numpy.zip").then(install);
-      await numpy;
+    installNumpy: () => {
+      numpy ??= installNumpy().catch((error) => {
+        numpy = undefined;
+        throw error;
+      });
+      return numpy;
     },
   });
   return pyodide;

@@ -1,0 +1,20 @@
+// Starts Python once, at build time, and keeps its memory: a visitor's browser then neither starts
+// the interpreter nor compiles and imports the engine. web/boot.js restores it.
+
+import { readFile, writeFile } from "node:fs/promises";
+import { gzipSync } from "node:zlib";
+import { loadPyodide } from "pyodide";
+import { installFiles } from "../web/python-files.js";
+
+/** `filesPath` holds the package as `{ path: text }`, and `script` imports what is to be kept. */
+export async function writeSnapshot(filesPath, script, outPath) {
+  const files = JSON.parse(await readFile(filesPath, "utf8"));
+  const pyodide = await loadPyodide({
+    _makeSnapshot: true,
+    _sysExecutable: "python", // by default, a path on the machine that builds
+    env: { PYTHONDONTWRITEBYTECODE: "1" },
+    fsInit: installFiles(files),
+  });
+  pyodide.runPython(script);
+  await writeFile(outPath, gzipSync(pyodide.makeMemorySnapshot()));
+}
