@@ -8,8 +8,8 @@ import { checkSupport } from "./client/support.js";
 export { checkSupport, WebmoeError };
 
 const connections = new Map(); // the worker's URL -> the one worker that all engines share
-// "./m.gguf" and "models/m.gguf" are paths. "owner/model" and "owner/model/m.gguf" are Hub names.
-const PATH = /^\.{0,2}\/|^[^/:]*\/?[^/:]*\.gguf$/i;
+// "./m" and "models/m.gguf" are paths. "owner/model" and "hf.co/owner/model/m.gguf" are on the Hub.
+const PATH = /^\.{0,2}\/|^(?!(www\.)?(huggingface|hf)\.co\/)[^:]*\.gguf(\.part\d+of\d+)?(\?|$)/i;
 
 export async function preload({ assetsUrl } = {}) {
   await connect(assetsUrl).booted;

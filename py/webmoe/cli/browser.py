@@ -1,8 +1,11 @@
 """Finds Chromium, and knows the flags that turn WebGPU on."""
 
 import os
+import shlex
 import shutil
+import subprocess
 import sys
+from pathlib import Path
 
 from webmoe.errors import WebmoeError
 
@@ -16,6 +19,7 @@ BROWSER_NAMES = (
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
     r"C:\Program Files\Google\Chrome\Application\chrome.exe",
 )
+LINUX_GPU_DEVICES = ("dri/renderD*", "nvidiactl")
 QUIET_FLAGS = (
     "--no-first-run",
     "--disable-background-networking",
@@ -36,6 +40,25 @@ def find_browser(choice: str | None = None) -> str:
         f"{cause} Install one (Debian: sudo apt-get install chromium; macOS: brew install --cask "
         f"google-chrome), or set {BROWSER_SETTING} to its path.",
     )
+
+
+def start_command(url: str) -> str:
+    """The line that opens `url` in a browser with WebGPU on."""
+    try:
+        program = find_browser()
+    except WebmoeError:
+        program = BROWSER_NAMES[0]
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return join([program, *webgpu_flags(), url])
+
+
+def headless_flags() -> list[str]:
+    """Without a window, Chromium leaves the GPU alone unless it is told otherwise."""
+    if sys.platform != "linux":
+        return ["--headless", "--enable-gpu"]
+    if any(any(Path("/dev").glob(pattern)) for pattern in LINUX_GPU_DEVICES):
+        return ["--headless", "--enable-gpu", "--use-angle=vulkan", "--disable-vulkan-surface"]
+    return ["--headless"]  # told to use a GPU that is not there, it offers no adapter, or hangs
 
 
 def webgpu_flags() -> list[str]:

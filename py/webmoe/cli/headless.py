@@ -17,11 +17,12 @@ from typing import Any
 
 from aiohttp import web
 
-from webmoe.cli.browser import QUIET_FLAGS, webgpu_flags
+from webmoe.cli.browser import QUIET_FLAGS, headless_flags, webgpu_flags
 from webmoe.cli.server import file_app, listening
 from webmoe.errors import WebmoeError
 
 Event = dict[str, Any]
+TERMINAL_PAGE = "terminal/index.html"  # from web/terminal
 START_SECONDS = 90
 LOG_TAIL_CHARACTERS = 1500
 
@@ -76,7 +77,7 @@ async def _events(inbox: asyncio.Queue[Event | None], log: Path) -> AsyncIterato
 
 @contextlib.asynccontextmanager
 async def _running(browser: str, url: str, log: Path) -> AsyncIterator[asyncio.subprocess.Process]:
-    flags = ["--headless", *webgpu_flags(), *QUIET_FLAGS]
+    flags = [*headless_flags(), *webgpu_flags(), *QUIET_FLAGS]
     # The debugging port is what keeps a headless browser open after the page has loaded.
     flags += [f"--user-data-dir={log.parent / 'profile'}", "--remote-debugging-port=0"]
     with log.open("wb") as output:

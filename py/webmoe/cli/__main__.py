@@ -1,0 +1,3 @@
+from webmoe.cli.main import main
+
+main()

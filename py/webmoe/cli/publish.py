@@ -1,0 +1,88 @@
+"""`webmoe build`: a copy of the site for a static host, with a model in files that Git accepts."""
+
+import hashlib
+import json
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from urllib.parse import quote
+
+from webmoe.cli.models import LocalModel, find_model
+from webmoe.cli.site import DESCRIPTION
+from webmoe.errors import WebmoeError
+
+PIECE_BYTES = 96 << 20  # GitHub refuses a file of 100 MiB
+PAGES_LIMIT_BYTES = 10**9
+MANIFEST = ".webmoe-build.json"  # lists what a build wrote, which is all that the next may remove
+MANIFEST_VERSION = 1
+
+
+def publish(site: Path, folder: Path, model_argument: str | None) -> None:
+    earlier = _earlier_build(folder)
+    model = find_model(model_argument) if model_argument else None
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as scratch:
+        draft = Path(scratch)
+        shutil.copytree(site, draft, dirs_exist_ok=True, ignore=shutil.ignore_patterns("terminal"))
+        (draft / ".nojekyll").touch()  # Jekyll would drop files whose names it reserves
+        description = model and model.description() | {"url": _write_model(model, draft)}
+        (draft / DESCRIPTION).write_text(json.dumps({"model": description}))
+        size_bytes = _move_in(draft, folder, earlier)
+
+    print(f"Wrote {folder}: {size_bytes / 1e6:,.0f} MB. Any static host with Range can serve it.")
+    if size_bytes > PAGES_LIMIT_BYTES:
+        print(
+            "That is more than the 1 GB that GitHub Pages allows. Use another host, or leave out "
+            "--model and let visitors load the model from Hugging Face.",
+            file=sys.stderr,
+        )
+
+
+def _earlier_build(folder: Path) -> set[Path]:
+    """The files that a build wrote here before. Hidden ones, such as .git, may be there first."""
+    try:
+        names = json.loads((folder / MANIFEST).read_bytes())["files"]
+    except (OSError, ValueError, KeyError):
+        if folder.is_file() or any(folder.glob("[!.]*")):
+            message = f"{folder} holds something that is not an earlier build. Name a new folder."
+            raise WebmoeError("cannot-write", message) from None
+        return set()
+    inside = folder.resolve()
+    return {folder / name for name in names if (folder / name).resolve().is_relative_to(inside)}
+
+
+def _write_model(model: LocalModel, site: Path) -> str:
+    """Gives the first piece's URL. The folder is named for the content, which the engine takes
+    as a promise that it never changes, so a visitor's copy outlives a new deployment."""
+    folder = site / "models" / "draft"
+    folder.mkdir(parents=True)
+    digest = hashlib.sha256()
+    names = []
+    for url_path, file in model.mounts.items():
+        name, count = Path(url_path).name, -(-file.stat().st_size // PIECE_BYTES)
+        with file.open("rb") as source:
+            for index in range(count):
+                names.append(f"{name}.part{index + 1}of{count}" if count > 1 else name)
+                digest.update(piece := source.read(PIECE_BYTES))
+                (folder / names[-1]).write_bytes(piece)
+    folder = folder.rename(folder.with_name(f"sha256-{digest.hexdigest()[:16]}"))
+    return quote((folder / names[0]).relative_to(site).as_posix())
+
+
+def _move_in(draft: Path, folder: Path, earlier: set[Path]) -> int:
+    """Replaces the `earlier` files with those of `draft`, and gives their size."""
+    names = sorted(path.relative_to(draft) for path in draft.rglob("*") if path.is_file())
+    for path in earlier:
+        path.unlink(missing_ok=True)
+    emptied = {parent for path in earlier for parent in path.parents if folder in parent.parents}
+    for parent in sorted(emptied, reverse=True):
+        if parent.is_dir() and not any(parent.iterdir()):
+            parent.rmdir()
+
+    manifest = {"version": MANIFEST_VERSION, "files": [name.as_posix() for name in names]}
+    (folder / MANIFEST).write_text(json.dumps(manifest))
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (draft / name).replace(folder / name)
+    return sum((folder / name).stat().st_size for name in names)

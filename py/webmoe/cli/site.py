@@ -1,0 +1,21 @@
+"""Finds the built site that comes with the package."""
+
+import os
+from pathlib import Path
+
+from webmoe.errors import WebmoeError
+
+SITE_SETTING = "WEBMOE_SITE"
+PACKAGED_SITE = Path(__file__).parent.parent / "static"
+DESCRIPTION = "site.json"  # tells the page which model comes with it
+
+
+def find_site() -> Path:
+    site = Path(os.environ.get(SITE_SETTING) or PACKAGED_SITE)
+    if not (site / "webmoe.js").is_file():
+        raise WebmoeError(
+            "no-site",
+            f"There is no built site in {site}. In a checkout, run scripts/bundle; or set "
+            f"{SITE_SETTING} to one.",
+        )
+    return site

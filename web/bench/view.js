@@ -1,0 +1,92 @@
+// The benchmark as a page: anyone can measure their own machine and copy the result.
+
+import { CATALOGUE } from "../app/model/catalogue.js";
+import { checkSupport } from "../client/support.js";
+import { describe, summarize } from "./describe.js";
+import { runBenchmark } from "./run.js";
+
+// A visitor's GPU may be small, so these keep webmoe's default memory budget.
+const RUNS = {
+  webmoe: { label: "webmoe", engine: "webmoe", settings: { gpuMemory: null } },
+  paged: {
+    label: "webmoe, 50% slots",
+    engine: "webmoe",
+    settings: { gpuMemory: null, expertSlots: "50%" },
+  },
+  plain: {
+    label: "webmoe, no features",
+    engine: "webmoe",
+    settings: { gpuMemory: null, gpuFeatures: [] },
+  },
+  wllama: { label: "wllama", engine: "wllama", settings: {} },
+};
+const COMMON = { repeats: 3, limitSeconds: 1800, frameUrl: "frame.html" };
+const PIECE = /\.part\d+of(\d+)$/;
+
+const form = document.querySelector("form");
+const { address, files, start, copy } = form.elements;
+const table = document.querySelector("table");
+const say = (text) => document.querySelector("#status").replaceChildren(text);
+const support = await checkSupport();
+let report = [];
+
+async function measure() {
+  const choices = new FormData(form);
+  const source = files.files.length > 0 ? [...files.files] : address.value.trim();
+  const model = files.files[0]?.name ?? source.split("/").at(-1).replace(PIECE, "");
+  const results = [];
+  report = [`${model} on ${support.gpu.name}`, navigator.userAgent];
+  table.tBodies[0].replaceChildren();
+
+  for (const { label, engine, settings } of choices.getAll("run").map((name) => RUNS[name])) {
+    say(`Measuring ${label}. A download comes first, if the model is new here.`);
+    const job = { ...COMMON, engine, settings, measures: choices.getAll("measure") };
+    job.source = engine === "wllama" ? await asFiles(source) : source;
+    await runBenchmark(job, (figures) => {
+      const result = { run: label, engine, ...figures };
+      addRow(result, summarize(result, results));
+      report.push(describe(result, results));
+      results.push(result);
+    });
+  }
+  say(`Done, on ${support.gpu.name}.`);
+}
+
+/** wllama cannot join a site's pieces, and would leave its own copy of a URL on the disk. */
+async function asFiles(source) {
+  if (typeof source !== "string") return source;
+  const count = Number(source.match(PIECE)?.[1] ?? 1);
+  const pieces = [];
+  for (let number = 1; number <= count; number++) {
+    const response = await fetch(source.replace(PIECE, `.part${number}of${count}`));
+    if (!response.ok) throw new Error(`${response.url} answered ${response.status}.`);
+    pieces.push(await response.blob());
+  }
+  return [new File(pieces, "model.gguf")];
+}
+
+function addRow({ run, measure, tables }, { headline, details }) {
+  const element = (tag, textContent, className = "") =>
+    Object.assign(document.createElement(tag), { textContent, className });
+  const figures = element("td", "");
+  figures.append(element("strong", headline), element(tables ? "pre" : "p", details, "hint"));
+  table.tBodies[0].insertRow().append(element("td", run), element("td", measure), figures);
+  table.hidden = copy.disabled = false;
+}
+
+form.onsubmit = async (event) => {
+  event.preventDefault();
+  start.disabled = true;
+  await measure().catch((error) => say(error.message));
+  start.disabled = false;
+};
+
+copy.onclick = async () => {
+  await navigator.clipboard.writeText(report.join("\n"));
+  say("Copied.");
+};
+
+const site = await (await fetch("../site.json")).json().catch(() => ({}));
+address.value ||= site.model ? new URL(`../${site.model.url}`, location).href : CATALOGUE[0].url;
+start.disabled = !support.ok;
+if (!support.ok) say([support.message, support.command].join("\n"));
