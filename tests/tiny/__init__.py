@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from tiny.recipes import RECIPES
+from tiny.recipes import EXTRAS, RECIPES
 from tiny.variants import VARIANTS
 from webmoe.cli.convert import read_model
 from webmoe.cli.convert.quantize import quantize
 from webmoe.cli.convert.writer import write_model
 
-NAMES = sorted({*RECIPES, *VARIANTS} - {"qwen3moe-wide"})  # which is only there to be quantized
+NAMES = sorted([*RECIPES, *VARIANTS])
 
 
 @dataclass(frozen=True)
@@ -45,5 +45,5 @@ def build(name):
 
     folder = Path(tempfile.mkdtemp(prefix="webmoe-tiny-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    write_checkpoint(RECIPES[name], folder / name)
+    write_checkpoint((RECIPES | EXTRAS)[name], folder / name)
     return Tiny(name, folder / name)

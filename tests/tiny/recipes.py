@@ -72,11 +72,6 @@ RECIPES = {
     "qwen3moe-mixed": Recipe(
         "qwen3_moe", QWEN3_MOE | {"num_hidden_layers": 4, "mlp_only_layers": [0, 2]}, "qwen2"
     ),
-    "qwen3moe-wide": Recipe(  # K-quants need rows of 256 weights
-        "qwen3_moe",
-        QWEN3_MOE | {"hidden_size": 256, "num_attention_heads": 8, "moe_intermediate_size": 256},
-        "qwen2",
-    ),
     # llama.cpp reads OLMoE only with as many key heads as query heads.
     "olmoe": Recipe(
         "olmoe", {"num_key_value_heads": 6, "num_experts": 9, "num_experts_per_tok": 3}, "olmo"
@@ -136,5 +131,35 @@ RECIPES = {
             "norm_eps": 0.01,
         },
         "lfm2",
+    ),
+}
+
+# Options that few published models use, and a model wide enough for K-quants.
+EXTRAS = {
+    "llama-biased": Recipe(
+        "llama",
+        {
+            "attention_bias": True,
+            "mlp_bias": True,
+            "rope_parameters": {"rope_type": "linear", "rope_theta": 3000.0, "factor": 3.0},
+        },
+    ),
+    "qwen3-yarn": Recipe(
+        "qwen3",
+        {
+            "head_dim": 32,
+            "max_position_embeddings": 1024,
+            "rope_parameters": {
+                "rope_type": "yarn",
+                "rope_theta": 3000.0,
+                "factor": 4.0,
+                "original_max_position_embeddings": 256,
+            },
+        },
+    ),
+    "qwen3moe-wide": Recipe(
+        "qwen3_moe",
+        QWEN3_MOE | {"hidden_size": 256, "num_attention_heads": 8, "moe_intermediate_size": 256},
+        "qwen2",
     ),
 }

@@ -34,7 +34,7 @@ def error(expected, ids, logprobs):
     return np.abs(np.take_along_axis(steps, ids, axis=1) - logprobs).max()
 
 
-@pytest.mark.parametrize("name", sorted(set(tiny.NAMES) - UNKNOWN_TO_LLAMA_CPP))
+@pytest.mark.parametrize("name", sorted({*tiny.NAMES, *tiny.EXTRAS} - UNKNOWN_TO_LLAMA_CPP))
 def test_llama_cpp_agrees_with_transformers(name):
     model = tiny.build(name)
     expected = np.load(model.expected)
