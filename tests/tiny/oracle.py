@@ -12,6 +12,7 @@ NEW_TOKENS = 10
 # The least lead of a choice over the next best, in standard deviations of the scores.
 TOKEN_MARGIN = 0.04
 EXPERT_MARGIN = 0.015
+PATIENCE = 200
 
 
 class Routing(TorchFunctionMode):
@@ -48,8 +49,9 @@ def _run(model, ids):
 @torch.no_grad()
 def clear_cut_run(model, candidates):
     random = np.random.default_rng(0)
-    ids = random.choice(candidates, PROMPT_TOKENS).tolist()
-    for _ in range(600):
+    for attempt in range(20 * PATIENCE):
+        if attempt % PATIENCE == 0:  # some prompts lead into the same loop whatever their end
+            ids = random.choice(candidates, PROMPT_TOKENS).tolist()
         logits, experts, ties = _run(model, ids)
         if len(ties) or _margins(logits[-1:], 1)[0] < TOKEN_MARGIN or _repeats(ids):
             ids = ids[:PROMPT_TOKENS]

@@ -143,6 +143,7 @@ EXTRAS = {
             "mlp_bias": True,
             "rope_parameters": {"rope_type": "linear", "rope_theta": 3000.0, "factor": 3.0},
         },
+        gains={"bias": 0.3},
     ),
     "qwen3-yarn": Recipe(
         "qwen3",

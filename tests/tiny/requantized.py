@@ -28,5 +28,5 @@ def requantized(name, mix):
         weight.copy_(torch.cat([torch.from_numpy(values) for values in found], dim=len(found) - 1))
     assert not weights
 
-    expected = clear_cut_run(model, np.load(base.expected)["prompt"])
+    expected = clear_cut_run(model, np.arange(model.config.vocab_size))
     return path, {tensor.tensor_type.name for tensor in stored}, expected
