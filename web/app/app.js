@@ -49,7 +49,7 @@ export function createApp() {
 /** All that can wait until the page is on screen. */
 export function startApp(app) {
   addEventListener("unhandledrejection", (event) => app.notices.report(event.reason));
-  app.chats.start();
+  app.chats.start().then(() => app.conversation.start());
   import("./markdown/renderer.js").then(({ Renderer }) => {
     app.markdown.value = new Renderer();
   });
@@ -63,10 +63,13 @@ async function startEngine(app) {
   support.value = await webmoe.checkSupport();
   if (support.value.ok) {
     if (!picker.suggested.value && !session.model.value) {
-      const usual = site.served ? bundled : settings.lastModel.value;
+      // A site that brings another model than last time means that one to be used.
+      const isSameSite = settings.lastBundledUrl.value === (bundled?.url ?? null);
+      const usual = (isSameSite && settings.lastModel.value) || (site.served && bundled);
       if (usual) session.start(usual);
       else if (bundled) session.propose(bundled);
     }
+    settings.lastBundledUrl.value = bundled?.url ?? null;
     effect(() => {
       if (conversation.reply.value && !session.model.value) picker.open();
     });

@@ -22,6 +22,10 @@ export function formatMeasure(value) {
   return value.toLocaleString("en", { maximumFractionDigits: value < 100 ? 1 : 0 });
 }
 
+export function formatWait(seconds) {
+  return seconds < 1 ? `${Math.ceil(1000 * seconds)} ms` : `${formatMeasure(seconds)} s`;
+}
+
 export function formatTimeLeft(seconds) {
   if (seconds < 60) return `${Math.ceil(seconds)} s left`;
   if (seconds < 5400) return `${Math.round(seconds / 60)} min left`;

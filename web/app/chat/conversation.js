@@ -1,11 +1,14 @@
 import { batch, signal } from "@preact/signals";
-import { chosen } from "../store/settings.js";
+import { requestSettings } from "../store/settings.js";
+import { storedSignal } from "../store/stored-signal.js";
 import { Reply } from "./reply.js";
 
 /** What a person does in a chat: ask, edit, try again, stop. One answer is written at a time. */
 export class Conversation {
   reply = signal(null);
   lastEnded = signal(null); // { message, error } of the latest answer that ended in this tab
+  // The database cannot finish a write while the page closes. This can.
+  #interrupted = storedSignal("sessionStorage", "interruptedAnswer", null);
   #chats;
   #session;
   #settings;
@@ -17,6 +20,15 @@ export class Conversation {
     chats.onDelete = (chatId) => {
       if (this.reply.value?.chatId === chatId) this.stop();
     };
+  }
+
+  /** Saves the last words of an answer that a reload cut off, and is ready to do so again. */
+  start() {
+    if (this.#interrupted.value) this.#chats.update(this.#interrupted.value);
+    this.#interrupted.value = null;
+    addEventListener("pagehide", () => {
+      this.#interrupted.value = this.#end(this.reply.value, "unfinished");
+    });
   }
 
   send({ content, attachments }) {
@@ -48,10 +60,7 @@ export class Conversation {
     try {
       const engine = await this.#session.ready(reply.signal);
       const systemPrompt = this.#settings.systemPrompt.value;
-      const request = chosen({
-        ...this.#settings.request,
-        ...(engine.info.supportsReasoning && { reasoning_effort: this.#settings.reasoningEffort }),
-      });
+      const request = requestSettings(this.#settings, engine.info);
       this.#end(reply, await reply.write(engine, { systemPrompt, path, request }));
     } catch (error) {
       if (reply.signal.aborted) return;
@@ -61,12 +70,13 @@ export class Conversation {
   }
 
   #end(reply, status, error) {
-    if (!reply || reply !== this.reply.value) return;
+    if (!reply || reply !== this.reply.value) return null;
     const message = reply.end({ status, ...(error && { error: error.message }) });
     batch(() => {
       this.#chats.update(message);
       this.reply.value = null;
       this.lastEnded.value = { message, error };
     });
+    return message;
   }
 }

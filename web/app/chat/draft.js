@@ -33,6 +33,7 @@ export class Draft {
   }
 
   detach(attachment) {
+    this.problem.value = null;
     this.attachments.value = this.attachments.value.filter((other) => other !== attachment);
   }
 

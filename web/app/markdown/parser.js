@@ -24,7 +24,8 @@ const INLINE_MATH = /^(?:\\\((.{1,1000}?)\\\)|\$(?!\s)([^$`\n]*[^$`\s\\])\$(?!\d
 export function createParser() {
   const marked = new Marked({
     breaks: true,
-    tokenizer: { html: () => undefined, tag: () => undefined },
+    // Link definitions stay text too: they would vanish, and change pieces that are already drawn.
+    tokenizer: { html: () => undefined, tag: () => undefined, def: () => undefined },
     renderer: {
       image: ({ href, text }) => `<a href="${escapeHtml(href)}">${escapeHtml(text || href)}</a>`,
       checkbox: ({ checked }) => (checked ? "☑ " : "☐ "),
@@ -36,7 +37,14 @@ export function createParser() {
     ],
   });
   return {
-    blocks: (text) => marked.lexer(text),
+    blocks(text) {
+      try {
+        return marked.lexer(text);
+      } catch {
+        // A model that repeats "> " for ever overflows the lexer's stack.
+        return [{ type: "paragraph", raw: text, tokens: [{ type: "text", raw: text, text }] }];
+      }
+    },
     toDom: (block) => DOMPurify.sanitize(marked.parser([block]), ALLOWED),
   };
 }

@@ -1,15 +1,18 @@
-// Keeps an element in step with Markdown that grows at its end. Only the last blocks can still
-// change, so only they are parsed again: a redraw costs the same however long the answer is.
+// Keeps an element in step with Markdown that grows at its end. Only the last piece can still
+// change, so only that is parsed again: a redraw costs the same however long the answer is.
 
-const OPEN_BLOCKS = 3; // a list, a blank line and the start of what may be its next item
+import { firstPiece, PIECE_CHARACTERS } from "./pieces.js";
+
+const TASK_MILLISECONDS = 8;
 const REST_PER_WORK = 4; // after a slow redraw, leave the page this much longer in peace
 
 export class MarkdownView {
   #container;
   #renderer;
-  #settledText = "";
-  #open = []; // { raw, growing, elements } of the blocks after #settledText
-  #hasDefinitions = false;
+  #settledLength = 0; // of the text whose pieces are final
+  #reopening; // set if the last cut was inside a block
+  #cutBlock = null; // that block's element
+  #open = []; // { raw, nodes } for each block of the last piece
   #restUntil = 0;
   #timer;
 
@@ -21,47 +24,49 @@ export class MarkdownView {
   update(text, streaming) {
     clearTimeout(this.#timer);
     const startedAt = performance.now();
-    if (streaming && startedAt < this.#restUntil) {
-      this.#timer = setTimeout(() => this.update(text, true), this.#restUntil - startedAt);
-      return;
-    }
-    this.#draw(text.replace(/\r\n?/g, "\n"), streaming);
+    const later = (delay) => {
+      this.#timer = setTimeout(() => this.update(text, streaming), delay);
+    };
+    if (streaming && startedAt < this.#restUntil) return later(this.#restUntil - startedAt);
+    if (!this.#draw(text.replace(/\r\n?/g, "\n"), startedAt + TASK_MILLISECONDS)) later(0);
     const now = performance.now();
     this.#restUntil = now + REST_PER_WORK * (now - startedAt);
   }
 
-  #draw(text, streaming) {
-    // A link's definition can change blocks that came long before it.
-    if (!text.startsWith(this.#settledText) || (this.#hasDefinitions && !streaming)) this.#clear();
-    const blocks = this.#renderer.parser.blocks(text.slice(this.#settledText.length));
-    this.#hasDefinitions ||= blocks.some(({ type }) => type === "def");
-
-    const isGrowing = (index) => streaming && index === blocks.length - 1;
-    const firstChanged = this.#open.findIndex(
-      ({ raw, growing }, index) => raw !== blocks[index]?.raw || growing !== isGrowing(index),
-    );
-    const outdated = firstChanged < 0 ? [] : this.#open.splice(firstChanged);
-    for (const element of outdated.flatMap(({ elements }) => elements)) element.remove();
-    for (let index = this.#open.length; index < blocks.length; index++) {
-      const growing = isGrowing(index);
-      const elements = this.#renderer.render(blocks[index], { growing });
-      this.#container.append(...elements);
-      this.#open.push({ raw: blocks[index].raw, growing, elements });
+  /** Returns whether all of `text` was drawn by `deadline`. */
+  #draw(text, deadline) {
+    for (;;) {
+      const reopening = this.#reopening ?? "";
+      const source = reopening + text.slice(this.#settledLength);
+      const piece = firstPiece(source, this.#renderer.parser.blocks);
+      this.#show(source.slice(0, piece?.length));
+      if (!piece) return true;
+      this.#settledLength += piece.length - reopening.length;
+      this.#reopening = piece.reopening;
+      this.#cutBlock = piece.reopening === undefined ? null : this.#container.lastElementChild;
+      this.#open = [];
+      const isFarBehind = text.length - this.#settledLength > PIECE_CHARACTERS;
+      if (isFarBehind && performance.now() > deadline) return false;
     }
-    this.#settle(text);
   }
 
-  #settle(text) {
-    const stillOpen = this.#open.slice(-OPEN_BLOCKS);
-    const openText = stillOpen.map(({ raw }) => raw).join("");
-    if (!text.endsWith(openText)) return; // the lexer tidied the source; try at the next redraw
-    this.#settledText = text.slice(0, text.length - openText.length);
-    this.#open = stillOpen;
+  /** Blocks that have not changed keep their nodes, and so a selection in them. */
+  #show(source) {
+    const blocks = this.#renderer.parser.blocks(source);
+    const firstChanged = this.#open.findIndex(({ raw }, index) => raw !== blocks[index]?.raw);
+    const outdated = firstChanged < 0 ? [] : this.#open.splice(firstChanged);
+    for (const node of outdated.flatMap(({ nodes }) => nodes)) node.remove();
+    for (const block of blocks.slice(this.#open.length)) {
+      const elements = this.#renderer.render(block);
+      const goesOn = this.#cutBlock && this.#open.length === 0;
+      const nodes = goesOn ? [...partsHolder(elements[0]).childNodes] : elements;
+      (goesOn ? partsHolder(this.#cutBlock) : this.#container).append(...nodes);
+      this.#open.push({ raw: block.raw, nodes });
+    }
   }
+}
 
-  #clear() {
-    this.#container.replaceChildren();
-    this.#settledText = "";
-    this.#open = [];
-  }
+/** What holds a block's lines, rows or items. */
+function partsHolder(element) {
+  return element.querySelector(":scope > :is(pre, tbody)") ?? element;
 }

@@ -21,7 +21,12 @@ export class Storage {
   }
 
   async refresh() {
-    this.models.value = await (await this.#api).listCached();
+    const models = await (await this.#api).listCached();
+    // A model that another tab is using alone cannot be measured, and has its whole size reserved.
+    this.models.value = models.map((model) => ({
+      ...model,
+      cachedBytes: model.cachedBytes ?? model.sizeBytes,
+    }));
     this.persistent.value = await navigator.storage.persisted();
   }
 

@@ -1,35 +1,41 @@
 import { storedSignal } from "./stored-signal.js";
 
-/** Named as in the API's request. Null leaves a choice to the engine. */
-const REQUEST_DEFAULTS = Object.freeze({
-  temperature: 0.7,
-  top_p: 0.95,
-  top_k: 40,
-  min_p: 0,
-  repetition_penalty: 1,
-  max_tokens: null,
-  seed: null,
-});
+/** Named as in the API's request. Each starts as null, which leaves the choice to the model. */
+const SAMPLING = [
+  "temperature",
+  "top_p",
+  "top_k",
+  "min_p",
+  "repetition_penalty",
+  "max_tokens",
+  "seed",
+];
 
 export function createSettings() {
   const setting = (name, initial) => storedSignal("localStorage", name, initial);
-  const request = Object.entries(REQUEST_DEFAULTS).map(([name, initial]) => [
-    name,
-    setting(name, initial),
-  ]);
   return {
-    request: Object.fromEntries(request),
+    sampling: Object.fromEntries(SAMPLING.map((name) => [name, setting(name, null)])),
     systemPrompt: setting("systemPrompt", "You are a helpful assistant."),
     reasoningEffort: setting("reasoningEffort", null),
     contextLength: setting("contextLength", null),
     gpuMemory: setting("gpuMemory", null),
     theme: setting("theme", "system"),
     lastModel: setting("lastModel", null),
+    lastBundledUrl: setting("lastBundledUrl", null),
   };
 }
 
-export function restoreDefaults(request) {
-  for (const [name, initial] of Object.entries(REQUEST_DEFAULTS)) request[name].value = initial;
+/** The values of `reasoning_effort` that a model takes, each with its name. */
+export function reasoningChoices({ reasoningSwitch, reasoningEfforts }) {
+  const levels = reasoningEfforts.map((level) => [level, level[0].toUpperCase() + level.slice(1)]);
+  if (!reasoningSwitch) return levels;
+  return [["none", "Off"], ...(levels.length > 0 ? levels : [["medium", "On"]])];
+}
+
+/** What the settings add to a request to the model that `info` describes. */
+export function requestSettings({ sampling, reasoningEffort }, info) {
+  const takesEffort = reasoningChoices(info).some(([effort]) => effort === reasoningEffort.value);
+  return chosen({ ...sampling, ...(takesEffort && { reasoning_effort: reasoningEffort }) });
 }
 
 /** Signals as plain options, without those that are null. */

@@ -1,6 +1,6 @@
 import { useSignal } from "@preact/signals";
 import { ChevronRight, RefreshCw } from "lucide-preact";
-import { counted, formatCount, formatMeasure } from "../../format.js";
+import { counted, formatCount, formatMeasure, formatWait } from "../../format.js";
 import { useApp } from "../context.js";
 import { Button, CopyButton, IconButton } from "../parts/buttons.jsx";
 import { Callout, Progress, Working } from "../parts/feedback.jsx";
@@ -108,7 +108,7 @@ function Figures({ message, ending }) {
   const figures = [
     ending,
     tokensPerSecond > 0 && `${formatMeasure(tokensPerSecond)} tokens/s`,
-    firstTokenSeconds > 0 && `first token in ${formatMeasure(firstTokenSeconds)} s`,
+    firstTokenSeconds > 0 && `first token in ${formatWait(firstTokenSeconds)}`,
     tokens > 0 && counted(tokens, "token"),
   ];
   return (

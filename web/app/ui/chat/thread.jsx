@@ -1,5 +1,5 @@
 import { ArrowDown } from "lucide-preact";
-import { useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { useApp } from "../context.js";
 import { IconButton } from "../parts/buttons.jsx";
 import { Answer } from "./answer.jsx";
@@ -18,11 +18,9 @@ export function Thread() {
     if (reply?.chatId === chats.openId.value) jumpToEnd();
   }, [reply]);
 
-  const draw = (message) => {
-    if (message.role === "user") return <Question key={message.id} message={message} />;
-    const writing = message.id === reply?.id ? reply : null;
-    return <Answer key={message.id} message={message} reply={writing} />;
-  };
+  const draw = (message) => (
+    <Message key={message.id} message={message} reply={message.id === reply?.id ? reply : null} />
+  );
   return (
     <div class="thread-frame">
       <div ref={scroller} class="scroller">
@@ -36,6 +34,12 @@ export function Thread() {
       )}
     </div>
   );
+}
+
+/** Memoized, so that a new message does not redraw all the earlier ones. */
+function Message({ message, reply }) {
+  const Kind = message.role === "user" ? Question : Answer;
+  return useMemo(() => <Kind message={message} reply={reply} />, [message, reply]);
 }
 
 /** A long chat opens at its end, and its earlier messages follow a few at a time. */

@@ -19,10 +19,10 @@ export function Catalogue() {
 }
 
 function Offer({ model }) {
-  const { picker, session, storage } = useApp();
+  const { picker, session, storage, support } = useApp();
   const cached = storage.find(model.url);
   const inUse = session.phase.value === "ready" && session.model.value.url === model.url;
-  const fit = describeFit(model, session.gpuMemory.value);
+  const fit = support.value?.ok && describeFit(model, session.gpuMemory.value);
   return (
     <ModelRow
       name={model.name}

@@ -7,17 +7,15 @@ import { Dialog } from "../parts/dialog.jsx";
 import { Callout, Facts, Working } from "../parts/feedback.jsx";
 import { Catalogue, ModelRow } from "./catalogue.jsx";
 
+export const ON_DEMAND_CAVEAT =
+  "On demand, parts are fetched as your text calls for them, which can tell the host something about it.";
 const FETCH_POLICIES = [
   [
     "in-order",
     "Download all of it first",
     "The most private: the host learns nothing of your chat.",
   ],
-  [
-    "on-demand",
-    "Start sooner",
-    "Parts are fetched as your text calls for them, which can tell the host something about it.",
-  ],
+  ["on-demand", "Start sooner", ON_DEMAND_CAVEAT],
 ];
 
 export function PickerDialog() {

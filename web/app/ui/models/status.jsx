@@ -7,6 +7,7 @@ import { SpeedMeter } from "../../timing.js";
 import { useApp } from "../context.js";
 import { Button, CopyButton, IconButton } from "../parts/buttons.jsx";
 import { Callout, Progress } from "../parts/feedback.jsx";
+import { ON_DEMAND_CAVEAT } from "./picker-dialog.jsx";
 
 const ACTIVITIES = {
   boot: "Starting the engine",
@@ -115,7 +116,7 @@ function LoadFailure() {
   const offerOnDemand = error.code === "storage-full" && model.fetch !== "on-demand";
   const actions = (
     <>
-      {offerOnDemand && <Button onClick={startOnDemand}>Fetch parts as they are needed</Button>}
+      {offerOnDemand && <Button onClick={startOnDemand}>Fetch on demand</Button>}
       <Button onClick={() => session.start()}>Try again</Button>
       <Button onClick={() => picker.open()}>Choose another model</Button>
     </>
@@ -123,6 +124,7 @@ function LoadFailure() {
   return (
     <Callout tone="error" title={`${model.name} did not load`} actions={actions}>
       {error.message}
+      {offerOnDemand && <p>{ON_DEMAND_CAVEAT}</p>}
     </Callout>
   );
 }

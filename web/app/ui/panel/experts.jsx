@@ -43,7 +43,7 @@ function Picture() {
   const layers = liveLayers ?? EXAMPLE;
   const all = layers.map(({ tiers }) => tiers).join("");
   const legend = [
-    ["used", "Last word", layers.reduce((sum, { used }) => sum + used.length, 0)],
+    ["used", "Just used", layers.reduce((sum, { used }) => sum + used.length, 0)],
     ...Object.entries(TIERS).map(([letter, { name, label }]) => {
       return [name, label, all.split(letter).length - 1];
     }),

@@ -5,6 +5,8 @@ import { useApp } from "../context.js";
 import { Button, IconButton } from "../parts/buttons.jsx";
 import { Dialog } from "../parts/dialog.jsx";
 
+const SPOKEN_CHARACTERS = 1500;
+
 export function NoticeList() {
   const { notices } = useApp();
   return (
@@ -20,10 +22,12 @@ export function NoticeList() {
   );
 }
 
-/** Gives a screen reader each answer once, when it is whole. */
+/** Gives a screen reader each answer once, when it is whole: its opening, if it is long. */
 export function Announcer() {
   const { conversation } = useApp();
-  const answer = conversation.lastEnded.value?.message.content;
+  const text = conversation.lastEnded.value?.message.content ?? "";
+  const rest = text.length > SPOKEN_CHARACTERS ? "… The rest is in the chat." : "";
+  const answer = text.slice(0, SPOKEN_CHARACTERS) + rest;
   return (
     <p class="spoken" role="status">
       {conversation.reply.value ? "Answering." : answer && `Answer: ${answer}`}

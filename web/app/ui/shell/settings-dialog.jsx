@@ -1,29 +1,42 @@
 import { counted } from "../../format.js";
-import { restoreDefaults } from "../../store/settings.js";
+import { reasoningChoices } from "../../store/settings.js";
 import { useApp } from "../context.js";
 import { Button } from "../parts/buttons.jsx";
 import { Dialog } from "../parts/dialog.jsx";
 import { Field, Select } from "../parts/fields.jsx";
 
-const SLIDERS = [
-  ["temperature", "Temperature", "Low is steady, high is inventive.", 0, 2, 0.05],
-  ["top_p", "Top-p", "Keep the likeliest words that add up to this share.", 0.05, 1, 0.01],
-  ["top_k", "Top-k", "Keep this many of the likeliest words. 0 keeps all.", 0, 200, 1],
-  ["min_p", "Min-p", "Drop words this much less likely than the best.", 0, 0.5, 0.01],
-  ["repetition_penalty", "Repetition penalty", "Above 1, repeats grow rarer.", 1, 2, 0.01],
-];
+const SLIDERS = {
+  temperature: {
+    label: "Temperature",
+    hint: "Low is steady, high is inventive.",
+    range: { min: 0, max: 2, step: 0.05, usual: 0.7 },
+  },
+  top_p: {
+    label: "Top-p",
+    hint: "Keep the likeliest words that add up to this share.",
+    range: { min: 0.05, max: 1, step: 0.01, usual: 0.95 },
+  },
+  top_k: {
+    label: "Top-k",
+    hint: "Keep this many of the likeliest words. 0 keeps all.",
+    range: { min: 0, max: 200, step: 1, usual: 40 },
+  },
+  min_p: {
+    label: "Min-p",
+    hint: "Drop words this much less likely than the best.",
+    range: { min: 0, max: 0.5, step: 0.01, usual: 0 },
+  },
+  repetition_penalty: {
+    label: "Repetition penalty",
+    hint: "Above 1, repeats grow rarer.",
+    range: { min: 1, max: 2, step: 0.01, usual: 1 },
+  },
+};
 const CONTEXT_LENGTHS = [2048, 4096, 8192, 16384, 32768, 65536, 131072];
 const THEMES = [
   ["system", "Same as the system"],
   ["light", "Light"],
   ["dark", "Dark"],
-];
-const EFFORTS = [
-  [null, "The model’s default"],
-  ["none", "Off"],
-  ["low", "Low"],
-  ["medium", "Medium"],
-  ["high", "High"],
 ];
 
 /** The props that tie a control to a signal. */
@@ -35,8 +48,11 @@ function bound(setting) {
 }
 
 export function SettingsDialog() {
-  const { session, settings, view } = useApp();
-  const { request } = settings;
+  const { settings, view } = useApp();
+  const { sampling } = settings;
+  const resetSampling = () => {
+    for (const setting of Object.values(sampling)) setting.value = null;
+  };
   const close = () => {
     view.settingsOpen.value = false;
   };
@@ -44,35 +60,28 @@ export function SettingsDialog() {
     <Dialog title="Settings" onClose={close}>
       <SystemPrompt {...bound(settings.systemPrompt)} />
       <ContextLength />
-      {session.engine.value?.info.supportsReasoning && (
-        <Select
-          label="Reasoning"
-          hint="How long the model thinks before it answers."
-          options={EFFORTS}
-          {...bound(settings.reasoningEffort)}
-        />
-      )}
+      <Reasoning />
       <Select label="Theme" options={THEMES} {...bound(settings.theme)} />
       <h3 class="heading">Sampling</h3>
-      {SLIDERS.map(([name, label, hint, min, max, step]) => (
-        <Slider key={name} {...{ label, hint, min, max, step }} {...bound(request[name])} />
+      {Object.entries(SLIDERS).map(([name, slider]) => (
+        <Slider key={name} {...slider} {...bound(sampling[name])} />
       ))}
       <WholeNumber
         label="Longest answer"
         hint="In tokens. A token is about three quarters of a word."
         placeholder="No limit"
         min={1}
-        {...bound(request.max_tokens)}
+        {...bound(sampling.max_tokens)}
       />
       <WholeNumber
         label="Seed"
         hint="The same seed gives the same answer."
         placeholder="Random"
         min={0}
-        {...bound(request.seed)}
+        {...bound(sampling.seed)}
       />
       <div class="row end">
-        <Button onClick={() => restoreDefaults(request)}>Reset sampling</Button>
+        <Button onClick={resetSampling}>Reset sampling</Button>
         <Button tone="primary" onClick={close}>
           Done
         </Button>
@@ -101,21 +110,36 @@ function ContextLength() {
     <Select
       label="Context length"
       hint="How much of a chat the model can see. More takes more GPU memory."
-      options={[[null, `Automatic${inUse}`], ...lengths.map((n) => [n, counted(n, "token")])]}
+      options={[[null, `Auto${inUse}`], ...lengths.map((n) => [n, counted(n, "token")])]}
       value={chosen}
       onChange={(tokens) => session.setContextLength(tokens)}
     />
   );
 }
 
-function Slider({ label, hint, value, onChange, ...range }) {
+function Reasoning() {
+  const { session, settings } = useApp();
+  const choices = session.engine.value ? reasoningChoices(session.engine.value.info) : [];
+  if (choices.length === 0) return null;
+  return (
+    <Select
+      label="Reasoning"
+      hint="How much the model thinks before it answers."
+      options={[[null, "Auto"], ...choices]}
+      {...bound(settings.reasoningEffort)}
+    />
+  );
+}
+
+/** Until it is moved, it rests at the usual value and the model's own applies. */
+function Slider({ label, hint, range: { usual, ...range }, value, onChange }) {
   const onInput = (event) => onChange(event.target.valueAsNumber);
   return (
     <Field label={label} hint={hint}>
       {(props) => (
         <div class="slider">
-          <input {...props} type="range" {...range} value={value} onInput={onInput} />
-          <span aria-hidden="true">{value}</span>
+          <input {...props} type="range" {...range} value={value ?? usual} onInput={onInput} />
+          <span aria-hidden="true">{value ?? "Auto"}</span>
         </div>
       )}
     </Field>

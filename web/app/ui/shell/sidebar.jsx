@@ -15,8 +15,14 @@ export function Sidebar() {
   };
   const importChats = async ([file]) => {
     view.sidebar.closeDrawer();
-    const count = await chats.import(file);
-    notices.flash(count ? `Imported ${counted(count, "chat")}.` : "Those chats are here already.");
+    try {
+      const count = await chats.import(file);
+      notices.flash(
+        count ? `Imported ${counted(count, "chat")}.` : "Those chats are here already.",
+      );
+    } catch (error) {
+      notices.report(error);
+    }
   };
   return (
     <>

@@ -1,0 +1,116 @@
+"""The first visit, and each turn that getting a model can take, with a scripted engine."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+PIXEL = """(canvas, [x, y]) => {
+  const { data } = canvas.getContext("2d").getImageData(x * canvas.width, y * canvas.height, 1, 1);
+  return `rgb(${data.slice(0, 3).join(", ")})`;
+}"""
+
+
+def test_the_catalogue_gives_sizes_and_fit_with_the_bundled_model_first(open_tab):
+    tab = open_tab("bundled/")
+    expect(tab.page.get_by_text("can run it, on Example Graphics 9000")).to_be_visible()
+    expect(tab.model_row("").first).to_contain_text(re.compile("Bundled.*800 MB.*Fits whole"))
+    expect(tab.model_row("gpt-oss")).to_contain_text(re.compile("12.1 GB.*Fits, partly on disk"))
+    tab.panel.get_by_label("Memory budget").select_option("1.0 GB")
+    expect(tab.model_row("gpt-oss")).to_contain_text(re.compile(r"Needs [\d.]+ GB of GPU memory"))
+    assert tab.page.evaluate("script.calls") == []
+    tab.ask("Hi")
+    assert tab.calls("load")[0]["source"].endswith("/bundled/models/m.gguf")
+
+
+def test_a_link_that_names_a_model_contacts_no_one_until_a_click(open_tab):
+    tab = open_tab("served/?model=owner/huge-GGUF", info={"onDemand": False})
+    expect(tab.page.get_by_text("owner/huge-GGUF")).to_be_visible()
+    assert tab.page.evaluate("script.calls") == []
+    tab.button("See what it needs").click()
+    expect(tab.dialog).to_contain_text("800 MB, once, from huggingface.co")
+    expect(tab.dialog.get_by_label("Download all of it first")).to_be_checked()
+    assert tab.calls("load") == []
+    tab.dialog.get_by_label("Start sooner").check()
+    tab.button("Download 800 MB").click()
+    tab.wait_until_ready()
+    load = {"method": "load", "source": "owner/huge-GGUF", "fetch": "on-demand"}
+    assert tab.calls("load") == [load]
+
+
+def test_a_message_sent_with_no_model_waits_for_one_of_a_repositorys_files(open_tab):
+    choices = [{"name": f"m-{kind}.gguf", "url": kind, "sizeBytes": 2e9} for kind in ("Q4", "Q8")]
+    tab = open_tab("plain/", inspectError={"message": "Several.", "choices": choices})
+    tab.send("Early")
+    tab.add_model("owner/repository")
+    expect(tab.model_row("2.0 GB")).to_have_count(2)
+    tab.script(inspectError=None)
+    tab.model_row("m-Q8").click()
+    tab.button("Download 800 MB").click()
+    expect(tab.answer_text).to_have_text("Hello from the model.")
+    assert tab.calls("load")[0]["source"] == "Q8"
+
+
+def test_a_model_that_does_not_fit_waits_for_a_larger_budget(open_tab):
+    tab = open_tab("plain/", inspection={"minimumGpuBytes": 5e9, "residentGpuBytes": 9e9})
+    tab.model_row("Qwen3").click()
+    expect(tab.dialog).to_contain_text("Needs 5.0 GB; the budget is 4.0 GB")
+    expect(tab.button("Download 800 MB")).to_be_disabled()
+    tab.dialog.get_by_label("Memory budget").select_option("6.0 GB")
+    tab.button("Download 800 MB").click()
+    tab.wait_until_ready()
+    assert tab.calls("load")[0]["gpuMemory"] == 6e9
+
+
+def test_a_full_disk_offers_fetching_on_demand_and_says_what_that_reveals(open_tab):
+    tab = open_tab(loadError={"code": "storage-full", "message": "No room."})
+    expect(tab.alert).to_contain_text(re.compile("No room.*can tell the host"))
+    tab.script(loadError=None)
+    tab.button("Fetch on demand").click()
+    tab.wait_until_ready()
+    assert tab.calls("load")[-1]["fetch"] == "on-demand"
+
+
+def test_loading_can_be_paused_resumed_and_cancelled(open_tab):
+    tab = open_tab(holdLoad=True, progress={"phase": "weights", "loaded": 1e8, "total": 9e8})
+    expect(tab.download).to_contain_text("100 MB of 900 MB")
+    tab.button("Pause").click()
+    expect(tab.download).to_contain_text("Paused")
+    tab.button("Resume").click()
+    expect(tab.download).to_contain_text("Loading the model")
+    tab.button("Cancel").click()
+    expect(tab.button("Choose a model")).to_be_visible()
+    assert len(tab.calls("load")) == 2
+
+
+def test_a_failed_download_can_be_resumed(open_tab):
+    tab = open_tab(
+        download={"state": "failed", "loaded": 1e8, "total": 8e8, "error": "No network."}
+    )
+    expect(tab.alert).to_contain_text("No network.")
+    tab.button("Resume").click()
+    expect(tab.download).to_contain_text("100 MB of 800 MB")
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_the_expert_map_colours_each_expert_as_its_legend_says(tab, theme):
+    tab.page.emulate_media(color_scheme=theme)
+    legend = ["Just used 192", "On the GPU 384", "On disk 192", "Not downloaded 192"]
+    expect(tab.panel.locator(".legend li")).to_have_text(legend)
+    expect(tab.panel).to_contain_text(re.compile("Hit rate93%Fetched800 MB"))
+    canvas = tab.panel.get_by_role("img", name="Expert map")
+    canvas.hover(position={"x": 22, "y": 4})
+    expect(tab.panel).to_contain_text("Layer 0, expert 2: On disk")
+    colours = [canvas.evaluate(PIXEL, [(expert + 0.4) / 32, 0.4 / 24]) for expert in range(4)]
+    assert len(set(colours)) == 4
+    for swatch, colour in zip(tab.panel.locator(".swatch").all(), colours, strict=True):
+        expect(swatch).to_have_css("background-color", colour)
+
+
+def test_names_the_gpu_and_says_how_to_get_another(tab):
+    expect(tab.panel).to_contain_text("Example Graphics 9000")
+    tab.panel.get_by_text("Not the GPU you expected?").click()
+    expect(tab.panel.get_by_text("set the browser to High performance")).to_be_visible()
+    tab.panel.get_by_label("Memory budget").select_option("2.0 GB")
+    assert [call["bytes"] for call in tab.calls("setGpuMemory")] == [2e9]
+    assert len(tab.calls("load")) == 1

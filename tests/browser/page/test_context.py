@@ -1,0 +1,74 @@
+"""Attachments, and what happens when a chat outgrows the context. A word is a token."""
+
+from playwright.sync_api import expect
+
+
+def pdf_of(tab, html):
+    page = tab.page.context.new_page()
+    page.set_content(html)
+    pdf = page.pdf()
+    page.close()
+    return pdf
+
+
+def test_text_and_pdf_files_show_their_cost_and_reach_the_model(tab):
+    pages = '<p style="break-after: page">First page here</p><p>Second page</p>'
+    tab.attach({"report.pdf": pdf_of(tab, pages)})
+    tab.drop({"notepad.txt": "Größe ist\r\nwichtig".encode("utf-16")})
+    expect(tab.page.locator(".attachment", has_text="report.pdf")).to_contain_text("5 tokens")
+    expect(tab.page.locator(".attachment", has_text="notepad.txt")).to_contain_text("3 tokens")
+    tab.ask("Sum up")
+    prompt = tab.calls("create")[0]["messages"][-1]["content"]
+    for part in ("report.pdf", "First page here", "Second page", "Größe ist", "Sum up"):
+        assert part in prompt
+
+
+def test_a_file_with_no_text_is_refused_before_sending(tab):
+    drawing = '<div style="border: 9px solid; height: 99px"></div>'
+    for name, content, cause in [
+        ("scan.pdf", pdf_of(tab, drawing), "scan.pdf has no text in it"),
+        ("broken.pdf", b"%PDF-1.7 and no more", "broken.pdf could not be read as a PDF"),
+        ("photo.png", b"\x89PNG\r\n\x1a\n\0\0", "photo.png is neither a PDF nor UTF-8 text"),
+        ("empty.txt", b"\n", "empty.txt is empty"),
+        ("huge.txt", b"a" * 8_000_001, "huge.txt is larger than 8.0 MB"),
+    ]:
+        tab.attach({name: content})
+        expect(tab.alert).to_contain_text(cause)
+    expect(tab.page.locator(".attachment")).to_have_count(0)
+
+
+def test_an_attachment_beyond_the_context_is_held_back_and_a_longer_context_offered(tab):
+    tab.attach({"book.txt": b"word " * 5000})
+    expect(tab.alert).to_contain_text("too long")
+    tab.message_box.fill("Sum up")
+    tab.message_box.press("Enter")
+    tab.button("Lengthen the context to 8,192 tokens").click()
+    expect(tab.message_box).to_have_value("Sum up")
+    assert tab.calls("create") == []
+    tab.ask("Sum up")
+    expect(tab.answer_text).to_have_text("Hello from the model.")
+    assert tab.calls("load")[-1]["contextLength"] == 8192
+
+
+def test_no_longer_context_is_offered_where_none_fits_the_gpu(tab):
+    tab.script(inspection={"minimumGpuBytes": 9e9})
+    tab.attach({"book.txt": b"word " * 5000})
+    tab.wait_for("script.calls.at(-1).method === 'inspect'")
+    expect(tab.alert.get_by_role("button")).to_have_text(["Dismiss"])
+    tab.button("Remove book.txt").click()
+    expect(tab.alert).to_have_count(0)
+
+
+def test_a_full_context_drops_the_oldest_turns_but_not_the_system_prompt_or_files(open_tab):
+    tab = open_tab(info={"contextLength": 200}, answer="word " * 40)
+    tab.attach({"notes.txt": b"precious notes"})
+    expect(tab.button("Send")).to_be_enabled()
+    for turn in range(5):
+        tab.ask(f"Question{turn}")
+    expect(tab.answers.last).to_contain_text("the model did not see the oldest 2 turns")
+    expect(tab.questions).to_have_count(5)
+    system, *turns = tab.calls("create")[-1]["messages"]
+    assert system["role"] == "system"
+    assert "precious notes" in turns[0]["content"]
+    questions = [message["content"].split()[-1] for message in turns[::2]]
+    assert questions == ["Question2", "Question3", "Question4"]

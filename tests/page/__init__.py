@@ -1,0 +1,1 @@
+"""What the chat page's tests and its benchmark share."""
