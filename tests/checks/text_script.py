@@ -61,6 +61,7 @@ class Babbler(Scripted):
         super().__init__(text, **options)
         vocabulary = text.vocabulary
         # Left to chance among all tokens, strings and lists would hardly ever close.
+        self._habit = text.tokenize("\n</parameter>")
         self._closers = [*vocabulary.special.values()] + [
             token
             for token in range(len(vocabulary))
@@ -68,7 +69,7 @@ class Babbler(Scripted):
         ]
 
     def ids(self, job):
-        chance = random.Random(job.sampling.seed)
+        chance, habit = random.Random(job.sampling.seed), []
         while True:
             mask = job.constraint.mask()
             assert len(mask) == -(-self.vocabulary_size // 8)
@@ -76,7 +77,10 @@ class Babbler(Scripted):
             allowed = [token for token in pool if mask[token // 8] >> token % 8 & 1] or [
                 8 * at + bit for at, byte in enumerate(mask) if byte for bit in _BITS[byte]
             ]
-            token = chance.choice(allowed)
+            habit = habit or list(self._habit * (chance.random() < 0.1))
+            token = habit.pop(0) if habit else None
+            if token is None or not mask[token // 8] >> token % 8 & 1:
+                token, habit = chance.choice(allowed), []
             job.constraint.accept(token)
             yield token
 

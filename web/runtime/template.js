@@ -48,14 +48,22 @@ class BoundedInterpreter extends Interpreter {
     if ((++this.steps % 256 === 0 || size > 10_000) && performance.now() > this.deadline) {
       throw new Error("it runs for too long");
     }
-    return result;
+    return node?.isPrinted ? this.printable(result) : result;
+  }
+
+  renderBlock(statements, environment) {
+    for (const statement of statements) statement.isPrinted = statement.type !== "Macro";
+    return super.renderBlock(statements, environment);
   }
 
   applyFilter(operand, filter, environment) {
-    if (filter.value !== "string" || !/^(Boolean|Null|Array|Object)Value$/.test(operand.type)) {
-      return super.applyFilter(operand, filter, environment);
-    }
-    return this.evaluate({ type: "StringLiteral", value: repr(operand) }, environment);
+    const value = filter.value === "string" ? this.printable(operand) : operand;
+    return super.applyFilter(value, filter, environment);
+  }
+
+  printable(value) {
+    if (!/^(Boolean|Null|Array|Object)Value$/.test(value.type)) return value;
+    return super.evaluate({ type: "StringLiteral", value: repr(value) });
   }
 }
 

@@ -105,9 +105,10 @@ class _ChatCompletion(Generation):
     def new_reply(self) -> Reply:
         request = self._request
         tools = {tool.name: tool.parameters for tool in request.structure.callable}
+        parse = partial(request.template.dialect.parse, prompt=request.markup, tools=tools)
         return Reply(
             self.text.vocabulary,
-            Reader(partial(request.template.dialect.parse, prompt=request.markup, tools=tools)),
+            Reader(parse, request.template.marker_tokens),
             self.options.stops,
             one_call=request.structure.one_call,
             strip_space=self.text.tokenizer.adds_space,

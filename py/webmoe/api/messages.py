@@ -1,7 +1,7 @@
 """OpenAI's messages, checked and put in the form that chat templates are written for."""
 
 from webmoe.api.fields import Fields, ParameterError
-from webmoe.text.template import Message
+from webmoe.text.dialects import Message
 
 MAX_MESSAGES = 10_000
 _ROLES = ("system", "developer", "user", "assistant", "tool")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from webmoe.decode.job import Token
-from webmoe.text.reader import Call, Reader, Words
+from webmoe.text.reader import TOKEN_MARK, Call, Reader, Words
 from webmoe.text.scanner import StopStrings
 from webmoe.text.vocabulary import Vocabulary
 
@@ -35,6 +35,7 @@ class Reply:
         self.stopped = False  # by a stop string, or after the only call allowed
         self._vocabulary = vocabulary
         self._reader = reader
+        self._markers = {vocabulary.special[token] for token in reader.tokens}
         self._stops = StopStrings(stops)
         self._one_call = one_call
         self._strip_space = strip_space
@@ -67,11 +68,16 @@ class Reply:
         return delta
 
     def _decode(self, tokens: list[Token]) -> str:
-        bytes_of, silent = self._vocabulary.bytes_of, self._vocabulary.end_tokens
-        data = b"".join([bytes_of(token.id) for token in tokens if token.id not in silent])
-        if self._strip_space and data:
-            data, self._strip_space = data.removeprefix(b" "), False
-        return self._decoder.decode(data)
+        vocabulary, texts = self._vocabulary, []
+        for token, _, _ in tokens:
+            if token in self._markers:
+                texts += [self._decoder.decode(b"", True), TOKEN_MARK, vocabulary.text_of(token)]
+            elif token not in vocabulary.end_tokens:
+                texts.append(self._decoder.decode(vocabulary.bytes_of(token)))
+        text = "".join(texts)
+        if self._strip_space and text:
+            text, self._strip_space = text.removeprefix(" "), False
+        return text
 
     def _gather(self, parts: list[Words | Call], delta: Delta) -> None:
         for part in parts:

@@ -69,8 +69,9 @@ def _read_tool(fields: Fields) -> Tool:
     is_object = parameters.get("type", "object") == "object"
     if not is_object or not isinstance(parameters.get("properties", {}), dict):
         raise function.wrong("parameters", "the JSON schema of an object")
-    shown: dict[str, Any] = {"name": name, "description": function.string("description", "")}
-    if "parameters" in function:
+    function.string("description", "")
+    shown = {key: value for key, value in fields.get("function").items() if key in function}
+    if "parameters" in shown:
         shown["parameters"] = parameters
     function.finish()
     fields.finish()

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import compress, count
 from typing import Any
 
@@ -19,19 +18,29 @@ _SEPARATOR = "\0"
 class Constraints:
     """What the constrained requests to one model share."""
 
-    def __init__(self, vocabulary: Vocabulary, markers: Sequence[str]) -> None:
+    def __init__(self, vocabulary: Vocabulary, marker_tokens: Sequence[str]) -> None:
         self.vocabulary = vocabulary
-        used = [text for text in vocabulary.special if any(text in marker for marker in markers)]
-        self._stand_ins = dict(zip(used, STAND_INS, strict=False))
+        self._stand_ins = dict(zip(marker_tokens, STAND_INS, strict=False))
+        self._stand_in_bytes = {
+            vocabulary.special[text]: stand_in.encode()
+            for text, stand_in in self._stand_ins.items()
+        }
+        self._lengths: dict[str, TokenLengths] = {}
         self._compiler: Any = None
         self._compiled: dict[str, Any] = {}
 
     def new_grammar(self) -> Grammar:
         return Grammar(self._stand_ins)
 
-    @cached_property
-    def lengths(self) -> TokenLengths:
-        return TokenLengths(map(self.vocabulary.decode, range(len(self.vocabulary))))
+    def seen_as(self, token: int) -> bytes:
+        """A token's bytes, or its stand-in."""
+        return self._stand_in_bytes.get(token) or self.vocabulary.decode(token)
+
+    def lengths(self, closer: str) -> TokenLengths:
+        if closer not in self._lengths:
+            tokens = map(self.seen_as, range(len(self.vocabulary)))
+            self._lengths[closer] = TokenLengths(tokens, closer.encode())
+        return self._lengths[closer]
 
     async def start(self, ebnf: Ebnf, vocabulary_size: int) -> "Matcher":
         from pyodide.ffi import JsException
@@ -94,7 +103,8 @@ class Matcher:
         if counters := allowed >> tokens & (1 << len(self._counted)) - 1:
             counter = counters.bit_length() - 1
             self._matcher.accept(tokens + counter)
-            self._string = CountedString(self._counted[counter], self._shared.lengths)
+            counted = self._counted[counter]
+            self._string = CountedString(counted, self._shared.lengths(counted.closer))
             return self.mask()
         allowed &= (1 << min(tokens, self._size)) - 1
         if self._string:
@@ -106,8 +116,7 @@ class Matcher:
     def accept(self, token_id: int) -> None:
         if not self._matcher.accept(token_id):
             raise _stuck(f"token {token_id} was chosen against the mask")
-        spelled = self._shared.vocabulary.bytes_of(token_id)
-        if self._string and not self._string.goes_on_after(spelled):
+        if self._string and not self._string.goes_on_after(self._shared.seen_as(token_id)):
             self._string = None
 
 

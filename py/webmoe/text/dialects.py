@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import Any
 
 from webmoe.text.ebnf import Grammar
-from webmoe.text.reader import Reader, Waits
+from webmoe.text.reader import Reader, Waits, unmarked
 from webmoe.text.tool_formats import HarmonyCalls, Schemas, ToolFormat, tool_format_of
 
 Message = dict[str, Any]
@@ -36,7 +36,7 @@ class Tagged:
             body: list[str] = []
             closer = yield from reader.until(tool_format.closers, body.append)
             closing = reader.take(closer) if closer else ""
-            if calls := tool_format.read("".join(body), tools):
+            if calls := tool_format.read(unmarked(*body), tools):
                 reader.calls(calls)
                 yield from reader.skip(" \n")
             else:
@@ -65,22 +65,15 @@ class Tagged:
     def reply_rule(
         self, grammar: Grammar, prompt: str, answer: str | None, calls: str | None
     ) -> str:
-        """The grammar of a reply, from those of its answer and of its calls."""
-        if answer == grammar.free_text and calls:
-            body = f"{answer} {calls}?"
-        else:
-            body = grammar.choice(filter(None, [answer, calls]))
-        if self.reasoning is None:
+        """The grammar of a reply: perhaps reasoning, and then an answer or calls."""
+        body = grammar.choice(filter(None, [answer, calls]))
+        if self.reasoning is None or prompt.rstrip().endswith(self.reasoning[1]):
             return body
         opener, closer = self.reasoning
-        # Free text can only be told from its closer where that is a token of its own.
-        thought = grammar.free_text if grammar.is_token(closer) else '""'
-        rest = f'{thought} {grammar.markup(closer)} "\\n"{{0,2}}'
+        thought = f'{grammar.free_text([closer])} {grammar.markup(closer)} "\\n"{{0,2}}'
         if prompt.rstrip().endswith(opener):
-            return f"{rest} {body}"
-        if prompt.rstrip().endswith(closer) or not grammar.is_token(closer):
-            return body
-        return f"({grammar.markup(opener)} {rest})? {body}"
+            return f"{thought} {body}"
+        return f"({grammar.markup(opener)} {thought})? {body}"
 
 
 class Harmony:
@@ -121,7 +114,7 @@ class Harmony:
             if recipient:
                 body: list[str] = []
                 closer = yield from reader.until(["<|end|>"], body.append)
-                calls = self.tool_format.read(recipient[1] + " " + "".join(body), tools)
+                calls = self.tool_format.read(unmarked(recipient[1], " ", *body), tools)
                 reader.calls(calls)
                 reader.content("" if calls else header + "".join(body))
             elif channel and channel[1] == "analysis":
@@ -144,7 +137,7 @@ class Harmony:
             if reader.ended or len(reader.unread) >= 200:
                 return ""
             yield
-        return reader.take("<|message|>")
+        return unmarked(reader.take("<|message|>"))
 
     def reply_rule(
         self, grammar: Grammar, prompt: str, answer: str | None, calls: str | None
@@ -153,7 +146,7 @@ class Harmony:
         closing = grammar.markup("<|end|><|start|>assistant")
         final = answer and f"{grammar.markup('<|channel|>final<|message|>')} {answer}"
         body = grammar.choice(filter(None, [final, calls]))
-        return f"({opening} {grammar.free_text} {closing})? {body}"
+        return f"({opening} {grammar.free_text()} {closing})? {body}"
 
 
 def dialect_of(template: str, specials: Collection[str]) -> Tagged | Harmony:

@@ -15,12 +15,16 @@ COUNTERS = [f"\x08{chr(0x30 + index)}" for index in range(64)]
 MAX_RULES = 20_000
 MAX_REPEATS = 10_000
 
-Bounds = tuple[int, int | None]
+
+class Counted(NamedTuple):
+    least: int
+    most: int | None
+    closer: str  # the character that ends the string
 
 
 class Ebnf(NamedTuple):
     text: str
-    counted: tuple[Bounds, ...]  # the lengths that each counter stands for
+    counted: tuple[Counted, ...]  # what each counter stands for
 
 
 def escape(character: str) -> str:
@@ -30,26 +34,28 @@ def escape(character: str) -> str:
     return f"\\u{code:04x}" if code < 0x10000 else f"\\U{code:08x}"
 
 
-class Grammar:
-    free_text = "free_text"
+def character_but(excluded: Iterable[str]) -> str:
+    return f"[^\\u0000-\\u0008{''.join(map(escape, excluded))}]"
 
+
+class Grammar:
     def __init__(self, stand_ins: Mapping[str, str]) -> None:
         self._stand_ins = stand_ins  # by the spelling of the special token
-        self._rules = {self.free_text: r"[^\u0000-\u0008]*"}
+        self._rules: dict[str, str] = {}
         self._names: dict[Hashable, str] = {}
-        self._counters: dict[Bounds, str] = {}
-
-    def is_token(self, marker: str) -> bool:
-        return marker in self._stand_ins
+        self._counters: dict[Counted, str] = {}
 
     def literal(self, text: str) -> str:
         return '"' + "".join(map(escape, text)) + '"'
 
     def markup(self, text: str) -> str:
         """A literal in which the spellings of special tokens mean those tokens."""
+        return self.literal(self.spell(text))
+
+    def spell(self, text: str) -> str:
         for marker, stand_in in self._stand_ins.items():
             text = text.replace(marker, stand_in)
-        return self.literal(text)
+        return text
 
     def choice(self, options: Iterable[str]) -> str:
         return self.rule(" | ".join(dict.fromkeys(options)))
@@ -85,11 +91,35 @@ class Grammar:
         key = ("repeat", *options)
         return f"{self.repeat(options, least, least)} {self.named(key, body)}"
 
-    def counter(self, least: int, most: int | None) -> str | None:
-        """None once all are taken."""
-        if (least, most) not in self._counters and len(self._counters) < len(COUNTERS):
-            self._counters[least, most] = self.literal(COUNTERS[len(self._counters)])
-        return self._counters.get((least, most))
+    def free_text(self, without: Iterable[str] = ()) -> str:
+        """Any text with no special token in it, and none of these markers."""
+        words = [word for word in without if self.spell(word) == word]
+        prefixes = {word[:length] for word in words for length in range(len(word))}
+
+        def after(seen: str) -> str:
+            """`seen` is the longest end of the text so far that begins one of the words."""
+
+            def body() -> str:
+                watched = sorted(
+                    {p[-1] for p in [*prefixes, *words] if p and seen.endswith(p[:-1])}
+                )
+                options = ['""', f"{character_but(watched)} {after('')}"]
+                for character in watched:
+                    if not (text := seen + character).endswith(tuple(words)):
+                        end = max(filter(text.endswith, prefixes), key=len)
+                        options.append(f"{self.literal(character)} {after(end)}")
+                return " | ".join(options)
+
+            return self.named(("free", seen, *words), body)
+
+        return after("")
+
+    def counter(self, counted: Counted) -> str:
+        if counted not in self._counters:
+            if len(self._counters) == len(COUNTERS):
+                raise ValueError(f"its strings have over {len(COUNTERS)} different length limits")
+            self._counters[counted] = self.literal(COUNTERS[len(self._counters)])
+        return self._counters[counted]
 
     def finish(self, root: str) -> Ebnf:
         rules = {"root": root, **self._rules}

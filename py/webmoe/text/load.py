@@ -67,4 +67,4 @@ class Text:
 
     @cached_property
     def constraints(self) -> Constraints:
-        return Constraints(self.vocabulary, self.template.dialect.markers if self.template else ())
+        return Constraints(self.vocabulary, self.template.marker_tokens if self.template else ())

@@ -8,6 +8,14 @@ from webmoe.text.scanner import scan
 T = TypeVar("T")
 Waits = Generator[None, None, T]
 
+# Precedes the spelling of a real special token, so that a model which only quotes `<tool_call>`
+# makes no call. No decoded text can hold half a surrogate pair.
+TOKEN_MARK = "\ud800"
+
+
+def unmarked(*texts: str) -> str:
+    return "".join(texts).replace(TOKEN_MARK, "")
+
 
 class Call(NamedTuple):
     name: str
@@ -20,7 +28,11 @@ class Words(NamedTuple):
 
 
 class Reader:
-    def __init__(self, parse: Callable[["Reader"], Waits[None]]) -> None:
+    def __init__(
+        self, parse: Callable[["Reader"], Waits[None]], tokens: Sequence[str] = ()
+    ) -> None:
+        """`tokens` are the special tokens that markers begin with."""
+        self.tokens = tuple(tokens)
         self.unread = ""
         self.ended = False
         self.cut_short = False  # the text ended before the model's turn did
@@ -39,11 +51,11 @@ class Reader:
         return self.feed(text)
 
     def content(self, text: str) -> None:
-        if text:
+        if text := unmarked(text):
             self._parts.append(Words("content", text))
 
     def reasoning(self, text: str) -> None:
-        if text:
+        if text := unmarked(text):
             self._parts.append(Words("reasoning_content", text))
 
     def calls(self, calls: Sequence[Call]) -> None:
@@ -54,8 +66,9 @@ class Reader:
     ) -> Waits[str | None]:
         """Gives `sink` the text up to a marker. Returns that marker, or None at the end.
 
-        With `trim`, the white space before the marker is left in `unread`, after which it comes.
+        The marker stays unread; with `trim`, so does the white space before it.
         """
+        markers = self._marked(markers)
         while True:
             safe, marker = scan(self.unread, markers, ended=self.ended)
             text = self.unread[:safe]
@@ -74,6 +87,7 @@ class Reader:
 
     def sees(self, markers: Sequence[str]) -> Waits[str | None]:
         """The marker that comes next, after any white space. Nothing is read."""
+        markers = self._marked(markers)
         while True:
             text = self.unread.lstrip()
             for marker in markers:
@@ -88,3 +102,6 @@ class Reader:
         while not self.unread and not self.ended:
             yield
             self.unread = self.unread.lstrip(characters)
+
+    def _marked(self, markers: Sequence[str]) -> list[str]:
+        return [TOKEN_MARK + m if m.startswith(self.tokens) else m for m in markers]

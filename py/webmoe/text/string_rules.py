@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from re import _parser  # type: ignore[attr-defined]
 from typing import Any
 
-from webmoe.text.ebnf import Grammar, escape
+from webmoe.text.ebnf import Counted, Grammar, character_but, escape
 from webmoe.text.syntaxes import Syntax
 
 _MAX_LISTED = 512  # XGrammar's character classes hold only ASCII, so others are listed one by one
@@ -37,10 +37,6 @@ FORMATS = {
 _JSON_CHARACTERS = [r'[^"\\\u0000-\u001f]', r'"\\" ["\\/bfnrt]']
 # No surrogates: half a pair is not a character.
 _UNICODE_ESCAPE = r'"\\u" ([0-9a-ce-fA-CE-F] [0-9a-fA-F] | [dD] [0-7]) [0-9a-fA-F]{2}'
-_BARE_CHARACTERS = [  # anything but "</pa", which begins the closing tag
-    r"[^\u0000-\u0008<]",
-    r'"<"+ ([^\u0000-\u0008</] | "/" [^\u0000-\u0008<p] | "/p" [^\u0000-\u0008<a])',
-]
 _CATEGORIES = {"DIGIT": r"\d", "WORD": r"\w", "SPACE": r"\s"}
 
 
@@ -57,16 +53,16 @@ def string_rule(grammar: Grammar, schema: Mapping[str, Any], syntax: Syntax) -> 
             raise ValueError("minLength and maxLength cannot narrow a pattern or a format")
         return grammar.rule(f"{quote} {_Pattern(grammar, syntax).sequence(parsed)} {quote}")
 
-    is_free = not least and most is None
-    if syntax.escapes:
-        characters = [*_JSON_CHARACTERS, *[_UNICODE_ESCAPE] * is_free]
-        if not is_free and (counter := grammar.counter(least, most)):
-            return grammar.rule(f"{quote} {counter} {grammar.repeat(characters)} {quote}")
-    elif syntax.quote:
-        characters = [r"[^\u0000-\u0008]"]
+    if least or most is not None:
+        closer = grammar.spell(syntax.quote or "\n")[0]
+        counter = grammar.counter(Counted(least, most, closer))
+        characters = _JSON_CHARACTERS if syntax.escapes else [character_but(closer + "<")]
+        text = f"{counter} {grammar.repeat(characters)}"
+    elif syntax.escapes:
+        text = grammar.repeat([*_JSON_CHARACTERS, _UNICODE_ESCAPE])
     else:
-        characters = _BARE_CHARACTERS if is_free else _BARE_CHARACTERS[:1]
-    return grammar.rule(f"{quote} {grammar.repeat(characters, least, most)} {quote}")
+        text = grammar.free_text([syntax.quote or "</parameter>"])
+    return grammar.rule(f"{quote} {text} {quote}")
 
 
 def _parse(schema: Mapping[str, Any]) -> Any:

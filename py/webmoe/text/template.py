@@ -4,15 +4,15 @@ import json
 import re
 import time
 from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from functools import cached_property
 from typing import Any
 
 from webmoe.bridge import js_module
 from webmoe.errors import WebmoeError
-from webmoe.text.dialects import dialect_of
+from webmoe.text.dialects import Message, dialect_of
 from webmoe.text.tokenizer import Tokenizer, unescape
 
-Message = dict[str, Any]
 Render = Callable[[Mapping[str, Any]], str]
 
 _PROBE = "probe_7f3a"  # no template writes this by itself
@@ -50,6 +50,11 @@ class ChatTemplate:
         self._render = render
         self._tokenizer = tokenizer
         self.dialect = dialect_of(source, tokenizer.vocabulary.special)
+        self.marker_tokens = [
+            special
+            for special in tokenizer.vocabulary.special
+            if any(marker.startswith(special) for marker in self.dialect.markers)
+        ]
 
     def reads(self, variable: str) -> bool:
         return re.search(rf"\b{re.escape(variable)}\b", self._source) is not None
@@ -66,6 +71,10 @@ class ChatTemplate:
         for message in messages:
             if message["role"] == "tool" or "tool_calls" in message:
                 self._place_calls(message)
+        if self.reads("description"):  # optional in the API, but not in gpt-oss's template
+            tools = deepcopy(tools)
+            for tool in tools:
+                tool["function"].setdefault("description", "")
         return self._fill(messages, self._escape({**(variables or {}), "tools": tools or None}))
 
     def _fill(self, messages: Sequence[Message], variables: Mapping[str, Any]) -> str:

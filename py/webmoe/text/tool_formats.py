@@ -26,13 +26,18 @@ class ToolFormat(ABC):
     def markers(self) -> tuple[str, ...]:
         return (*self.openers, *self.closers)
 
+    @property
+    def beginnings(self) -> list[str]:
+        """`before`, with each of the openers."""
+        return [self.before.replace(self.openers[0], opener) for opener in self.openers] or [""]
+
     def read(self, body: str, tools: Schemas) -> list[Call]:
         """The calls between an opener and its closer; none unless all are well formed."""
         try:
             calls = list(self._read(body.strip(), tools))
             json.dumps(calls, allow_nan=False)
             known = all(call.name in tools and isinstance(call.arguments, dict) for call in calls)
-        except (ValueError, LookupError, TypeError, SyntaxError, RecursionError):
+        except (ValueError, LookupError, TypeError, AttributeError, SyntaxError, RecursionError):
             return []
         return calls if known else []
 
@@ -57,7 +62,9 @@ class JsonCalls(ToolFormat):
     def _read(self, body: str, tools: Schemas) -> Iterator[Call]:
         calls = json.loads(body, strict=False)
         for call in calls if isinstance(calls, list) else [calls]:
-            name = call["name"]
+            # Granite leaves out the name where there is only one tool.
+            only = len(tools) == 1 and list(call) == ["arguments"]
+            name = next(iter(tools)) if only else call["name"]
             arguments = call.get("arguments", call.get("parameters", {}))
             yield Call(name, json.loads(arguments) if isinstance(arguments, str) else arguments)
 
