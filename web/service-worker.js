@@ -49,7 +49,7 @@ self.addEventListener("fetch", (event) => {
   const { origin, pathname } = new URL(event.request.url);
   const address = origin + pathname;
   if (!address.startsWith(SCOPE)) return;
-  const path = address.slice(SCOPE.length) || "index.html";
+  const path = address.replace(/\/$/, "/index.html").slice(SCOPE.length);
   if (path === DESCRIPTION) event.respondWith(freshOrStored(path));
   else if (Object.hasOwn(SITE_FILES, path)) event.respondWith(stored(path));
 });

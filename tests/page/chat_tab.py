@@ -24,6 +24,8 @@ DROP = """(files) => {
 class ChatTab:
     def __init__(self, page):
         self.page = page
+        self.requests = []  # of the page and its workers
+        page.on("request", lambda request: self.requests.append(request.url))
         self.message_box = page.get_by_role("textbox", name="Message", exact=True)
         self.questions = page.locator(".question .bubble")
         self.answers = page.get_by_role("article", name="Answer")
@@ -94,6 +96,9 @@ class ChatTab:
         for label, value in values.items():
             self.dialog.get_by_label(label, exact=True).fill(str(value))
         self.button("Done").click()
+
+    def worker(self):
+        return self.page.workers[0] if self.page.workers else self.page.wait_for_event("worker")
 
     def script(self, **fields):
         """Changes what scripted-webmoe.js does from now on."""

@@ -1,10 +1,12 @@
 """A server that behaves like GitHub Pages, and the sites that it publishes."""
 
+import asyncio
 import functools
 import gzip
 import json
 import mimetypes
 import shutil
+from contextlib import contextmanager
 from pathlib import Path
 
 from aiohttp import web
@@ -22,12 +24,35 @@ class PagesHost:
         self.url = None
         self.sites = {}
         self.requests = []
+        self._held_back = None
+        self._is_down = False
         self.app = web.Application()
         self.app.router.add_get("/{site}/{path:.*}", self._send)
 
+    @contextmanager
+    def holding_back(self, path_part):
+        self._held_back = path_part
+        try:
+            yield
+        finally:
+            self._held_back = None
+
+    @contextmanager
+    def unreachable(self):
+        self._is_down = True
+        try:
+            yield
+        finally:
+            self._is_down = False
+
     async def _send(self, request):
+        while self._held_back and self._held_back in request.path:
+            await asyncio.sleep(0.02)
+        if self._is_down:
+            request.transport.abort()
         folder = self.sites.get(request.match_info["site"])
-        path = folder and folder / (request.match_info["path"] or "index.html")
+        index = "index.html" if request.path.endswith("/") else ""
+        path = folder and folder / request.match_info["path"] / index
         self.requests.append(request.path)
         if not path or not path.is_file():
             raise web.HTTPNotFound

@@ -1,13 +1,20 @@
 // Builds the chat page, and the service worker that keeps the finished site offline.
 
 import { createHash } from "node:crypto";
-import { copyFile, readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { copyFile, cp, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
 const WEB = fileURLToPath(new URL("..", import.meta.url));
-const NOT_KEPT_OFFLINE = /^(sw\.js|site\.json)$|\.whl$|^(bench|models|terminal)\/|(^|\/)\./;
+// Character maps, without which many Chinese, Japanese and Korean PDFs have no text.
+const PDF_CMAPS = path.join(WEB, "../node_modules/pdfjs-dist/cmaps");
+const NOT_KEPT_OFFLINE = [
+  /^(sw\.js|site\.json)$/,
+  /^(models|terminal|app\/cmaps)\//,
+  /\.whl$|^bench\/.*\.wasm$/,
+  /(^|\/)\./,
+];
 
 /** Writes index.html and all that it loads, beside webmoe.js. Returns esbuild's metafile. */
 export async function bundlePage(siteDir) {
@@ -33,6 +40,8 @@ export async function bundlePage(siteDir) {
     },
   });
 
+  await cp(PDF_CMAPS, path.join(outdir, "cmaps"), { recursive: true });
+
   const main = entryOutput(page, "main.jsx");
   const html = (await readFile(path.join(WEB, "index.html"), "utf8"))
     .replace("{{script}}", `app/${main.file}`)
@@ -52,7 +61,7 @@ export async function bundlePage(siteDir) {
 export async function bundleServiceWorker(siteDir) {
   const files = {};
   for (const name of await filesUnder(siteDir)) {
-    if (NOT_KEPT_OFFLINE.test(name)) continue;
+    if (NOT_KEPT_OFFLINE.some((pattern) => pattern.test(name))) continue;
     files[name] = `sha256-${sha256(await readFile(path.join(siteDir, name)))}`;
   }
   const listing = JSON.stringify(files);

@@ -59,6 +59,16 @@ def test_the_theme_follows_the_system_unless_one_is_chosen(open_tab):
     expect(body).to_have_css("background-color", "rgb(253, 252, 250)")
 
 
+def test_an_answer_that_ends_leaves_the_focus_where_it_is(tab):
+    tab.script(holdAt=1)
+    tab.send("Hi")
+    search = tab.page.get_by_label("Search chats")
+    search.focus()
+    tab.script(holdAt=None)
+    tab.wait_for_answer()
+    expect(search).to_be_focused()
+
+
 def test_works_by_keyboard_alone(tab):
     def tab_to(name):
         for _ in range(40):

@@ -23,6 +23,26 @@ def test_text_and_pdf_files_show_their_cost_and_reach_the_model(tab):
         assert part in prompt
 
 
+def test_a_japanese_pdf_that_names_its_character_map_is_read(tab):
+    text = f"BT /F 12 Tf 9 9 Td <{'日本語'.encode('utf-16-be').hex()}> Tj ET"
+    font = (
+        "<< /Type /Font /Subtype /Type0 /Encoding /UniJIS-UCS2-H /DescendantFonts [<< /Subtype "
+        "/CIDFontType0 /CIDSystemInfo << /Registry (Adobe) /Ordering (Japan1) /Supplement 2 >> "
+        "/FontDescriptor << /FontName /HeiseiMin-W3 /Flags 6 >> >>] >>"
+    )
+    objects = [
+        "<< /Type /Catalog /Pages 2 0 R >>",
+        "<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
+        f"<< /Type /Page /Parent 2 0 R /Contents 4 0 R /Resources << /Font << /F {font} >> >> >>",
+        f"<< /Length {len(text)} >>\nstream\n{text}\nendstream",
+    ]
+    body = "".join(f"{n} 0 obj\n{source}\nendobj\n" for n, source in enumerate(objects, 1))
+    tab.attach({"a.pdf": f"%PDF-1.4\n{body}trailer\n<< /Root 1 0 R >>\n%%EOF".encode()})
+    expect(tab.button("Remove a.pdf")).to_be_visible()
+    tab.ask("Translate")
+    assert "日本語" in tab.calls("create")[0]["messages"][-1]["content"]
+
+
 def test_a_file_with_no_text_is_refused_before_sending(tab):
     drawing = '<div style="border: 9px solid; height: 99px"></div>'
     for name, content, cause in [

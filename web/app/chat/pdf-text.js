@@ -10,7 +10,11 @@ export async function pdfText(file, maxCharacters) {
     port.onerror = () => reject(new Error("the PDF reader did not load. Reload the page."));
   });
   try {
-    const task = getDocument({ data: await file.arrayBuffer(), worker: new PDFWorker({ port }) });
+    const task = getDocument({
+      data: await file.arrayBuffer(),
+      worker: new PDFWorker({ port }),
+      cMapUrl: new URL("cmaps/", import.meta.url).href,
+    });
     return await readPages(await Promise.race([task.promise, failed]), maxCharacters);
   } finally {
     port.terminate();

@@ -7,7 +7,7 @@ export const CATALOGUE = Object.freeze([
   {
     name: "Granite 3.1 1B",
     about: "Small and quick. A good first try.",
-    otherNames: /granite.3\.1.1b/i, // a site that bundles this model lists it only once
+    otherNames: /granite.3\.1.1b.a400m.instruct/i, // a site that bundles it lists it once
     url: hub(
       "bartowski/granite-3.1-1b-a400m-instruct-GGUF",
       "granite-3.1-1b-a400m-instruct-Q4_K_M.gguf",

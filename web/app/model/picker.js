@@ -22,8 +22,9 @@ export class Picker {
 
   /** Takes the model that site.json names, and returns it as it is offered. */
   offerBundled({ name, url, sizeBytes }) {
-    const about = CATALOGUE.find(isTwinOf(name))?.about ?? "Comes with this site.";
-    this.bundled.value = { name, about, sizeBytes, url: new URL(url, document.baseURI).href };
+    const twin = CATALOGUE.find(({ otherNames }) => otherNames?.test(name));
+    const file = { sizeBytes, url: new URL(url, document.baseURI).href };
+    this.bundled.value = { name, about: "Comes with this site.", ...twin, ...file };
     return this.bundled.value;
   }
 
@@ -88,15 +89,11 @@ export class Picker {
   /** The bundled model, then any that the user has added, then the catalogue. */
   #listOffers() {
     const bundled = this.bundled.value ? [this.bundled.value] : [];
-    const hosted = CATALOGUE.filter((model) => !isTwinOf(bundled[0]?.name ?? "")(model));
+    const hosted = CATALOGUE.filter(({ name }) => name !== bundled[0]?.name);
     const listed = new Set([...bundled, ...hosted].map(({ url }) => url));
     const added = this.#storage.models.value
       .filter(({ url }) => !listed.has(url))
       .map(({ name, url, sizeBytes }) => ({ name, url, sizeBytes, about: "Added by you." }));
     return [...bundled, ...added, ...hosted];
   }
-}
-
-function isTwinOf(name) {
-  return ({ otherNames }) => otherNames?.test(name);
 }

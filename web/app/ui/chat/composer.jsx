@@ -12,6 +12,7 @@ export function Composer() {
   const { chats, conversation, draft, session, support, takeFiles } = useApp();
   const reply = conversation.reply.value;
   const isAnswering = reply !== null && reply.chatId === chats.openId.value;
+  const latestAnswer = reply ?? conversation.lastEnded.value?.message;
   const isReady = !draft.isEmpty.value && draft.reading.value.length === 0;
   const canSend = isReady && !isAnswering && support.value?.ok !== false;
 
@@ -38,7 +39,7 @@ export function Composer() {
           aria-label="Message"
           placeholder="Ask anything"
           text={draft.text}
-          focusKey={reply?.id ?? chats.openId.value}
+          focusKey={`${chats.openId.value} ${latestAnswer?.id}`}
           onSubmit={send}
           onEscape={stop}
           onPaste={onPaste}

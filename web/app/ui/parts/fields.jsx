@@ -31,7 +31,10 @@ export function Select({ label, hint, options, value, onChange }) {
   );
 }
 
-/** A text box that grows with its text. Enter calls `onSubmit`; Shift+Enter starts a new line. */
+/**
+ * A text box that grows with its text, and takes the focus when `focusKey` changes.
+ * Enter calls `onSubmit`; Shift+Enter starts a new line.
+ */
 export function MessageBox({ text, onSubmit, onEscape, focusKey, ...rest }) {
   const box = useRef();
   useLayoutEffect(() => {
