@@ -48,6 +48,7 @@ def test_real_prompts_equal_those_of_transformers(pyodide, repository, kind, mor
         "{{ messages | tojson(ensure_ascii=true) }}",
         "{{ strftime_now('%a %A %d %b %B %Y, day %j') }}",
         "{{ value | string }} {{ true | string }} {{ none | string }} {{ 1.5 | string }}",
+        "{{ ['number', 'null'] | upper }}{{ nothing | upper }}{{ nothing | trim }}",
         "{{ value }} {{ value[0] }} {{ value[1] }} {{ nothing }}|{{ 1 == 1 }}",
         "{% for i in range(3, 0, -1) %}\n  {% if i == 1 %}{% break %}{% endif %}\n"
         "{{ i }}\n{% endfor %}\n",

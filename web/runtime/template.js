@@ -7,6 +7,8 @@ const MAX_MILLISECONDS = 5000;
 const MAX_CHARACTERS = 16_000_000;
 const MAX_ITEMS = 100_000;
 
+const TEXT_FILTERS = new Set(["string", "upper", "lower", "trim"]);
+
 class Raised extends Error {}
 
 function range(...bounds) {
@@ -20,6 +22,7 @@ function range(...bounds) {
 function repr({ type, value }) {
   if (type === "BooleanValue") return value ? "True" : "False";
   if (type === "NullValue") return "None";
+  if (type === "UndefinedValue") return "";
   if (type === "ArrayValue") return `[${value.map(repr).join(", ")}]`;
   if (type === "ObjectValue") {
     const entries = [...value].map(([key, item]) => `${quote(key)}: ${repr(item)}`);
@@ -57,12 +60,12 @@ class BoundedInterpreter extends Interpreter {
   }
 
   applyFilter(operand, filter, environment) {
-    const value = filter.value === "string" ? this.printable(operand) : operand;
-    return super.applyFilter(value, filter, environment);
+    if (!TEXT_FILTERS.has(filter.value)) return super.applyFilter(operand, filter, environment);
+    return super.applyFilter(this.printable(operand), filter, environment);
   }
 
   printable(value) {
-    if (!/^(Boolean|Null|Array|Object)Value$/.test(value.type)) return value;
+    if (!/^(Boolean|Null|Undefined|Array|Object)Value$/.test(value.type)) return value;
     return super.evaluate({ type: "StringLiteral", value: repr(value) });
   }
 }
