@@ -38,6 +38,17 @@ def test_search_rename_and_delete(tab):
     expect(tab.answer_text).to_have_text("They grow in orchards")
 
 
+def test_older_chats_are_a_click_or_a_search_away(tab):
+    chats = [archive_of(f"Chat {n}", [f"Text {n}."])["chats"][0] for n in range(10, 90)]
+    tab.import_chats({**archive_of("", []), "chats": chats})
+    expect(tab.saved_chats).to_have_count(50)
+    tab.page.get_by_label("Search chats").fill("text 89.")
+    expect(tab.saved_chats).to_have_text(["Chat 89"])
+    tab.page.get_by_label("Search chats").clear()
+    tab.button("Show older chats").click()
+    expect(tab.saved_chats).to_have_count(80)
+
+
 def test_reload_in_mid_answer_keeps_the_partial_answer_and_the_draft(open_tab):
     tab = open_tab(answer="one two three four", holdAt=3)
     tab.send("Count")

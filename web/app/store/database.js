@@ -1,7 +1,7 @@
 // Saved chats, in IndexedDB. Each message is its own record and only its author rewrites it, so
 // two tabs can add to one chat without undoing each other.
 
-import { openDB } from "idb";
+import { openDB, unwrap } from "idb";
 
 const VERSION = 1;
 const STORES = ["chats", "messages"];
@@ -67,15 +67,17 @@ export class ChatDatabase {
   /** Adds the chats and messages that are not here yet. Returns how many chats gained any. */
   merge(archivedChats) {
     return this.#write(async (chats, messages) => {
+      const [here, keys] = await Promise.all([chats.getAll(), messages.getAllKeys()]);
+      const chatsHere = new Map(here.map((chat) => [chat.id, chat]));
+      const known = new Set(keys.map((key) => JSON.stringify(key)));
       let changed = 0;
       for (const { messages: archived, ...chat } of archivedChats) {
-        const keys = await messages.getAllKeys(messagesOf(chat.id));
-        const known = new Set(keys.map(([, id]) => id));
-        const added = archived.filter(({ id }) => !known.has(id));
+        const added = archived.filter(({ id }) => !known.has(JSON.stringify([chat.id, id])));
         if (added.length === 0) continue;
-        const { title, updatedAt } = (await chats.get(chat.id)) ?? chat;
-        await chats.put({ ...chat, title, updatedAt: Math.max(updatedAt, chat.updatedAt) });
-        await Promise.all(added.map((message) => messages.add({ ...message, chatId: chat.id })));
+        const { title, updatedAt } = chatsHere.get(chat.id) ?? chat;
+        // Not awaited one by one, which is far slower. A failure still fails the transaction.
+        unwrap(chats).put({ ...chat, title, updatedAt: Math.max(updatedAt, chat.updatedAt) });
+        for (const message of added) unwrap(messages).put({ ...message, chatId: chat.id });
         changed += 1;
       }
       return changed;

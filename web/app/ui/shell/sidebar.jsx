@@ -6,6 +6,7 @@ import { Button, FileButton, IconButton } from "../parts/buttons.jsx";
 import { ChatRow, exportChats } from "./chat-row.jsx";
 
 const SEARCH_DELAY_MILLISECONDS = 120;
+const ROWS_AT_ONCE = 50;
 
 export function Sidebar() {
   const { chats, notices, view } = useApp();
@@ -15,6 +16,8 @@ export function Sidebar() {
   };
   const importChats = async ([file]) => {
     view.sidebar.closeDrawer();
+    const waiting = `Importing ${file.name}…`;
+    notices.show(waiting);
     try {
       const count = await chats.import(file);
       notices.flash(
@@ -23,6 +26,7 @@ export function Sidebar() {
     } catch (error) {
       notices.report(error);
     }
+    notices.dismiss(waiting);
   };
   return (
     <>
@@ -64,11 +68,15 @@ function ChatList() {
   const { chats } = useApp();
   const query = useSignal("");
   const found = useMatches(chats, query);
+  const rows = useSignal(ROWS_AT_ONCE);
   const all = chats.list.value;
   if (all.length === 0) {
     return <p class="chat-list hint">Your chats will be kept here, in this browser only.</p>;
   }
   const shown = found ? all.filter(({ id }) => found.has(id)) : all;
+  const showMore = () => {
+    rows.value *= 2;
+  };
   const onInput = (event) => {
     query.value = event.target.value;
   };
@@ -81,10 +89,15 @@ function ChatList() {
       <nav class="chat-list" aria-label="Saved chats">
         {shown.length === 0 && <p class="hint">No chat mentions that.</p>}
         <ul>
-          {shown.map((chat) => (
+          {shown.slice(0, rows.value).map((chat) => (
             <ChatRow key={chat.id} chat={chat} />
           ))}
         </ul>
+        {shown.length > rows.value && (
+          <Button tone="quiet" onClick={showMore}>
+            Show older chats
+          </Button>
+        )}
       </nav>
     </>
   );
