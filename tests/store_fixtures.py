@@ -25,6 +25,10 @@ def refused(code, words=""):
     return pytest.raises(Refusal, match=f"^{code}: .*{words}")
 
 
+def assert_whole(store, model):
+    assert store.digests(list(model.arrays)) == model.digests(model.arrays)
+
+
 class Steps:
     """Each method call runs in the worker: see checks/store_checks.py."""
 

@@ -35,7 +35,9 @@ class Session:
         self.task = None
 
     async def open(self, source, options):
-        if isinstance(source, dict):
+        if source == "picked":
+            source = await js.picked
+        elif isinstance(source, dict):
             source = [
                 js.File.new(to_js([base64.b64decode(content)]), name)
                 for name, content in source.items()

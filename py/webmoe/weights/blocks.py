@@ -70,5 +70,9 @@ def merged(ranges: Iterable[range]) -> list[range]:
     return joined
 
 
+def union(ranges: Iterable[range]) -> list[range]:
+    return merged(sorted(ranges, key=lambda run: run.start))
+
+
 def runs_of(blocks: Iterable[int]) -> list[range]:
     return merged(range(block, block + 1) for block in sorted(blocks))

@@ -10,6 +10,7 @@ from webmoe.weights.cache import CacheEntry
 from webmoe.weights.gguf import Header, Part, join_parts, read_part
 from webmoe.weights.network import Network, Setback
 from webmoe.weights.remote_file import FileFacts, RemoteFile
+from webmoe.weights.runtime import string_skipper
 from webmoe.weights.sources import group_pieces, is_immutable
 
 # A header's length is not written anywhere. Reads grow, so that a long one takes few round trips
@@ -62,7 +63,9 @@ async def from_cache(
         for index, pieces in enumerate(files):
             if (header := await entry.read(f"header-{index}")) is None:
                 return None
-            parts.append(RemotePart(pieces, await _parse_saved(header, pieces[0].name), header))
+            parts.append(
+                RemotePart(pieces, await _parse_saved(network, header, pieces[0].name), header)
+            )
         if await changed:
             return None
     finally:
@@ -116,17 +119,18 @@ async def _read_header(network: Network, pieces: Sequence[RemoteFile], alone: bo
             f"The host does not tell the size of {first.name}, so its pieces cannot be joined. "
             "Download them all and open them from your disk.",
         )
-    parsed = await read_part(read, first.name, None if None in sizes else sum(filter(None, sizes)))
+    size_bytes = None if None in sizes else sum(filter(None, sizes))
+    parsed = await read_part(read, first.name, size_bytes, string_skipper(network.runtime))
     if not alone:
         first.close()
     return RemotePart(pieces, parsed, bytes(memoryview(seen)[: parsed.header_bytes]))
 
 
-async def _parse_saved(header: bytes, name: str) -> Part:
+async def _parse_saved(network: Network, header: bytes, name: str) -> Part:
     async def read(start: int, size: int) -> bytes:
         return header[start:]
 
-    return await read_part(read, name, None)
+    return await read_part(read, name, None, string_skipper(network.runtime))
 
 
 async def _any_changed(network: Network, files: Sequence[RemoteFile]) -> bool:

@@ -102,7 +102,7 @@ class Download:
                 if not (run := self._schedule.claim_needed(wait.to_request, SHORTEST_RUN_BYTES)):
                     break
                 self._start(run, planned=False)
-        if self.state in ("paused", "failed") or not all(self._requests.values()):
+        if self.state in ("paused", "failed"):
             return
         while len(self._requests) < min(most, PLANNED_REQUESTS):
             run = self._schedule.claim_planned(self._run_bytes, dense_only=self.state == "idle")

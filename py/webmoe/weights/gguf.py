@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from webmoe.errors import WebmoeError
-from webmoe.weights.header_bytes import HeaderBytes, Read
+from webmoe.weights.header_bytes import HeaderBytes, Read, SkipStrings, skip_strings
 from webmoe.weights.types import WEIGHT_TYPES, WeightType
 
 MAX_KEYS = 16_384
@@ -71,9 +71,11 @@ class Part:
         return int(self.metadata.get("split.count", 1)) or 1
 
 
-async def read_part(read: Read, name: str, size_bytes: int | None) -> Part:
+async def read_part(
+    read: Read, name: str, size_bytes: int | None, skip: SkipStrings = skip_strings
+) -> Part:
     """Parses one file's header. `size_bytes` is the file's size, where that is known."""
-    cursor = HeaderBytes(read, name, size_bytes)
+    cursor = HeaderBytes(read, name, size_bytes, skip)
     check_signature(await cursor.peek(SIGNATURE_BYTES), name)
     await cursor.numbers("I", 2)
     tensor_count, key_count = await cursor.numbers("Q", 2)

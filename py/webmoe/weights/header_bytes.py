@@ -28,6 +28,8 @@ _LENGTH = struct.Struct("<Q")
 
 # (offset, size) -> the bytes from that offset. More may come; fewer only at the end of the file.
 Read = Callable[[int, int], Awaitable[bytes]]
+# (data, position, count) -> (position, strings left): steps while the lengths lie in the data.
+SkipStrings = Callable[[bytearray, int, int], tuple[int, int]]
 
 
 class Strings(Sequence[str]):
@@ -64,12 +66,13 @@ class Strings(Sequence[str]):
 class HeaderBytes:
     """A cursor over a header. Every count and length is checked before anything is allocated."""
 
-    def __init__(self, read: Read, name: str, size_bytes: int | None) -> None:
+    def __init__(self, read: Read, name: str, size_bytes: int | None, skip: SkipStrings) -> None:
         self.name = name
         self.data = bytearray()
         self.position = 0
         self._read = read
         self._size_bytes = size_bytes
+        self._skip = skip
         self._items = 0
 
     def damaged(self, cause: str) -> WebmoeError:
@@ -113,7 +116,7 @@ class HeaderBytes:
         start, left = self.position, count
         while left:
             await self._reach(self.position + 8 * left)
-            self.position, left = _skip_strings(self.data, self.position, left)
+            self.position, left = self._skip(self.data, self.position, left)
         await self._reach(self.position)
         return Strings(bytes(memoryview(self.data)[start : self.position]), count)
 
@@ -141,8 +144,8 @@ class HeaderBytes:
             )
 
 
-def _skip_strings(data: bytearray, position: int, count: int) -> tuple[int, int]:
-    """Steps over strings while their lengths lie in `data`. Returns (position, strings left)."""
+def skip_strings(data: bytearray, position: int, count: int) -> tuple[int, int]:
+    """For CPython. In the browser, runtime.py has one that is much faster."""
     unpack = _LENGTH.unpack_from
     skipped = 0
     try:

@@ -10,7 +10,7 @@ from webmoe.errors import WebmoeError
 from webmoe.weights.base import Store
 from webmoe.weights.cache import CacheEntry
 from webmoe.weights.gguf import Part, Span, join_parts, read_part
-from webmoe.weights.runtime import JsException
+from webmoe.weights.runtime import JsException, string_skipper
 from webmoe.weights.sources import group_pieces, model_name
 
 HEADER_READ_BYTES = 2**21
@@ -79,8 +79,8 @@ async def open_local(runtime: Any, files: Sequence[Any]) -> LocalStore:
     ]
     parts = await asyncio.gather(
         *(
-            read_part(partial(_read, blob, names[group[0]]), names[group[0]], blob.size)
-            for blob, group in zip(blobs, groups, strict=True)
+            read_part(partial(_read, blob, name), name, blob.size, string_skipper(runtime))
+            for blob, name in zip(blobs, (names[group[0]] for group in groups), strict=True)
         )
     )
     order = sorted(range(len(parts)), key=lambda index: parts[index].index)

@@ -47,7 +47,7 @@ class Network:
         self.patience = patience
         self.on_progress = on_progress
         self.traffic = to_js({"bytes": 0, "requests": 0})
-        self._runtime = runtime
+        self.runtime = runtime
         self._answered = False
         self._quiet_until = 0.0
 
@@ -59,7 +59,7 @@ class Network:
             await asyncio.sleep(quiet_seconds)
         headers = {"Range": f"bytes={byte_range}"} if byte_range else {}
         options = {"headers": headers, "mode": mode, "cache": "no-store", "referrer": ""}
-        transfer = self._runtime.Transfer.new(self.traffic, self.patience.stall_seconds * 1000)
+        transfer = self.runtime.Transfer.new(self.traffic, self.patience.stall_seconds * 1000)
         try:
             response = await transfer.start(url, to_js(options))
         except BaseException as error:

@@ -6,14 +6,14 @@ docs/privacy.md gives the reasons.
 from bisect import bisect_right
 from collections.abc import Sequence
 
-from webmoe.weights.blocks import merged
+from webmoe.weights.blocks import union
 
 
 class Veil:
     """Stands a whole for each of its parts: the embedding table, or one layer's experts."""
 
     def __init__(self, wholes: Sequence[Sequence[range]]) -> None:
-        self._wholes = [merged(sorted(whole, key=lambda run: run.start)) for whole in wholes]
+        self._wholes = [union(whole) for whole in wholes]
         self._runs = sorted(
             (run.start, run.stop, index) for index, runs in enumerate(self._wholes) for run in runs
         )

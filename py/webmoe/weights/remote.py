@@ -6,7 +6,7 @@ from typing import Any
 from webmoe.bridge import to_js
 from webmoe.errors import WebmoeError
 from webmoe.weights.base import Store
-from webmoe.weights.blocks import Blocks
+from webmoe.weights.blocks import Blocks, union
 from webmoe.weights.cache import CacheEntry
 from webmoe.weights.catalog import RemoteModel
 from webmoe.weights.download import Download
@@ -61,13 +61,11 @@ class RemoteStore(Store):
         blocks = self._blocks
         groups = [[blocks.covering(span) for span in group] for group in order]
         self._veil = Veil([[self._embedding], *([] if self.on_demand else groups[1:])])
-        if not self._ranged:
-            groups = [sorted((run for runs in groups for run in runs), key=lambda run: run.start)]
-        planned_bytes = sum(span.size_bytes for group in order for span in group)
-        self._shelf = await self._make_shelf(planned_bytes)
+        planned = union(run for runs in groups for run in runs)
+        self._shelf = await self._make_shelf(sum(map(blocks.size_bytes, planned)))
         self._open = True
         if isinstance(self._shelf, DiskShelf) or self.size_bytes <= self._memory_bytes:
-            self._shelf.schedule.plan(groups)
+            self._shelf.schedule.plan(groups if self._ranged else [planned])
         self._download = Download(
             self._shelf, self._model.files, self._network.on_progress, on_demand=self.on_demand
         )

@@ -1,8 +1,8 @@
 """One version of one file behind a URL, read by ranges."""
 
 import asyncio
+import os
 import re
-import time
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -36,6 +36,7 @@ class RemoteFile:
         self.own_origin_only = False  # has the browser refuse a redirect to another origin
         self._network = network
         self._facts = facts
+        self._in_use = facts is not None  # whether weights of this version are held
         self._resolved: str | None = None  # where the redirects led
         self._resolving = asyncio.Lock()
         self._stream: Any = None  # the one open transfer from a host that ignores Range
@@ -55,11 +56,13 @@ class RemoteFile:
         while done < len(bounds) - 1:
             transfer = None
             try:
+                stream = self._stream
                 transfer = await self._open(bounds[done], bounds[-1])
-                await self._check_sample()
+                if self.facts.ranged or (self._in_use and transfer is not stream):
+                    await self._check_sample()
                 while done < len(bounds) - 1:
                     deliver(done, await self._take(transfer, bounds[done], bounds[done + 1]))
-                    done, failures = done + 1, 0
+                    done, failures, self._in_use = done + 1, 0, True
                 await self._release(transfer)
                 transfer = None
             except Setback as setback:
@@ -183,21 +186,21 @@ class RemoteFile:
             raise self._changed()
 
     async def _check_sample(self) -> None:
-        if self.facts.sample and self.facts.ranged and self.facts.sample != await self._sample():
+        if self.facts.sample and self.facts.sample != await self._sample():
             raise self._changed()
 
     async def _sample(self) -> str:
         """The last weights, which differ between two trainings whose headers are the same."""
         size_bytes = self.facts.size_bytes
         if size_bytes is None or not self.facts.ranged:
-            return f"at {time.time()}"
+            return os.urandom(8).hex()  # nothing shows that two answers are of one version
         return str(zlib.crc32(await self.read(max(0, size_bytes - SAMPLE_BYTES), SAMPLE_BYTES)))
 
     def _changed(self) -> WebmoeError:
         return WebmoeError(
             "file-changed",
-            f"{self.name} was replaced on {host_of(self.url)} while it was in use. "
-            "Load the model again to get the new version.",
+            f"{self.name} was replaced on {host_of(self.url)} while it was in use, or the host "
+            "cannot show that it was not. Load the model again.",
         )
 
 

@@ -4,6 +4,7 @@ import sys
 from typing import Any
 
 from webmoe.bridge import js_module
+from webmoe.weights.header_bytes import SkipStrings
 
 if sys.platform == "emscripten":
     from pyodide.ffi import JsException as JsException
@@ -17,6 +18,16 @@ else:
 
 async def load_runtime() -> Any:
     return await js_module("weights")
+
+
+def string_skipper(runtime: Any) -> SkipStrings:
+    """A large vocabulary is 800,000 strings, and stands before the list of tensors."""
+
+    def skip(data: bytearray, position: int, count: int) -> tuple[int, int]:
+        position, left = runtime.skipStrings(data, position, count)
+        return int(position), left
+
+    return skip
 
 
 def new_buffer(size_bytes: int) -> Any:

@@ -1,12 +1,14 @@
 """Which blocks to ask for next. Pure policy: it knows no network, disk or clock."""
 
+import re
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from webmoe.weights.blocks import Blocks, merged
+from webmoe.weights.blocks import Blocks, merged, union
 
 ABSENT, CLAIMED, HELD = b"\0", b"\1", b"\2"
 UNPLANNED, DENSE, EXPERT = range(3)
+_NOT_HELD = re.compile(b"[^%b]+" % HELD)
 
 
 class Schedule:
@@ -35,9 +37,11 @@ class Schedule:
         self._dense_runs, self._cursor = len(dense), 0
         for index, run in enumerate(self._queue):
             self._kinds[run.start : run.stop] = [DENSE if index < len(dense) else EXPERT] * len(run)
-        distinct = merged(sorted(self._queue, key=lambda run: run.start))
+        distinct = union(self._queue)
         self.total_bytes = sum(map(self.blocks.size_bytes, distinct))
-        self.loaded_bytes = self.total_bytes - sum(map(self._size, self.missing(distinct)))
+        self.loaded_bytes = self.total_bytes - sum(
+            map(self.blocks.size_bytes, self._gaps(distinct))
+        )
 
     def kind(self, block: int) -> int:
         """UNPLANNED, DENSE or EXPERT."""
@@ -47,10 +51,7 @@ class Schedule:
         return self._states.count(HELD, run.start, run.stop) == len(run)
 
     def missing(self, runs: Iterable[range]) -> list[int]:
-        held, states = HELD[0], self._states
-        return [
-            block for run in runs if not self.holds(run) for block in run if states[block] != held
-        ]
+        return [block for gap in self._gaps(runs) for block in gap]
 
     def claim_planned(self, limit_bytes: int, *, dense_only: bool) -> range | None:
         """The next request of the planned download."""
@@ -90,6 +91,11 @@ class Schedule:
             self._states[block] = ABSENT[0]
             self.loaded_bytes -= self._size(block) if self._kinds[block] else 0
             self._cursor = 0
+
+    def _gaps(self, runs: Iterable[range]) -> Iterator[range]:
+        for run in runs:
+            for match in _NOT_HELD.finditer(self._states, run.start, run.stop):
+                yield range(*match.span())
 
     def _claim(self, run: range, limit_bytes: int) -> range:
         stop = min(run.stop, self.blocks.longest_run(run.start, limit_bytes).stop)

@@ -18,6 +18,7 @@ _HUB_PATH = re.compile(
     r"(?P<repository>[\w.-]+/[\w.-]+)(?::(?P<variant>[\w.-]+))?"
     r"(?:/(?:blob|resolve|raw|tree)/(?P<revision>refs/\w+/[^/]+|[^/]+))?(?:/(?P<path>.*))?"
 )
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _IMMUTABLE = re.compile(r"/sha256-[0-9a-f]{16,}/|/resolve/[0-9a-f]{40}/")
 
 
@@ -38,16 +39,22 @@ def parse_source(pasted: str, base_url: str, hub: str = HUB) -> str | Repository
     """The URL of a file, in one spelling however it was typed, or a repository to look in."""
     text = pasted.strip(" \t\r\n\ufeff\u200b\u00a0\"'`<>“”‘’")
     text = _HUB_PREFIX.sub(f"{hub}/", text, count=1) if _HUB_PREFIX.match(text) else text
-    if _HUB_NAME.fullmatch(text) and not is_model_file(text):
+    if _HUB_NAME.fullmatch(text) and not is_model_file(text.partition(":")[0]):
         text = f"{hub}/{text}"
     try:
-        url = urlsplit(urljoin(base_url, text))
+        url = urlsplit(text if "://" in text else urljoin(base_url, text))
     except ValueError:
         raise _not_an_address(pasted) from None
     if not text or url.scheme not in ("http", "https") or not url.hostname or url.username:
         raise _not_an_address(pasted)
     if (page := f"{url.scheme}://{url.netloc}{url.path}").startswith(f"{hub}/"):
         return _on_hub(pasted, hub, unquote(page.removeprefix(hub)).strip("/"), url.query)
+    if base_url.startswith("https:") and url.scheme == "http" and url.hostname not in _LOOPBACK:
+        raise WebmoeError(
+            "bad-source",
+            f"Browsers do not let an https page read from http://{url.netloc}. Use an https "
+            "address, or download the file and open it from your disk.",
+        )
     path = quote(url.path, safe="/%!$&'()*+,;=:@")
     return urlunsplit((url.scheme, url.netloc.lower(), path, url.query, ""))
 
@@ -100,7 +107,7 @@ def siblings(url: str) -> list[str]:
     """All the files of the model that `url` is one file of, in order."""
     path, mark, query = url.partition("?")
     if match := _PIECE.search(path):
-        width = len(match[1]) if len(match[1]) == len(match[2]) else 1
+        width = len(match[1]) if match[1].startswith("0") else 1
     elif match := _SPLIT.search(path):
         width = 5
     else:

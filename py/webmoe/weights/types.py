@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+GROUP_WEIGHTS = 32  # what a decoder gives at a time
+
 
 @dataclass(frozen=True)
 class WeightType:
@@ -9,6 +11,8 @@ class WeightType:
     ggml_id: int
     block_weights: int
     block_bytes: int
+    # A block is a body, the largest multiple of 16 bytes in it, and a rest before or after that.
+    rest_first: bool = True
 
     def size_bytes(self, weights: int) -> int:
         return weights // self.block_weights * self.block_bytes
@@ -25,11 +29,11 @@ WEIGHT_TYPES = {
         WeightType("q5_0", 6, 32, 22),
         WeightType("q5_1", 7, 32, 24),
         WeightType("q8_0", 8, 32, 34),
-        WeightType("q2_k", 10, 256, 84),
-        WeightType("q3_k", 11, 256, 110),
+        WeightType("q2_k", 10, 256, 84, rest_first=False),
+        WeightType("q3_k", 11, 256, 110, rest_first=False),
         WeightType("q4_k", 12, 256, 144),
         WeightType("q5_k", 13, 256, 176),
-        WeightType("q6_k", 14, 256, 210),
+        WeightType("q6_k", 14, 256, 210, rest_first=False),
         WeightType("iq4_nl", 20, 32, 18),
         WeightType("iq4_xs", 23, 256, 136),
         WeightType("mxfp4", 39, 32, 17),

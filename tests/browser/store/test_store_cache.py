@@ -4,7 +4,7 @@ import pytest
 
 from faulty_server import Fault, Link
 from gguf_samples import EMBEDDING, EXPERTS, LAYERS, expert
-from store_fixtures import Tab, refused
+from store_fixtures import Tab, assert_whole, refused
 
 NO_PRIVATE_FILES = """() => {
     navigator.storage.getDirectory = () => Promise.reject(new DOMException("", "SecurityError"));
@@ -22,10 +22,6 @@ EXCLUSIVE_HANDLES = """() => {
     const open = prototype.createSyncAccessHandle;
     prototype.createSyncAccessHandle = function () { return open.call(this); };
 }"""
-
-
-def assert_whole(store, model):
-    assert store.digests(list(model.arrays)) == model.digests(model.arrays)
 
 
 @pytest.fixture
@@ -217,6 +213,19 @@ def test_a_model_too_large_for_disk_and_memory_runs_only_on_demand(tab, away, sa
     held = [piece for piece in [*model.dense, *pieces] if store.is_local(piece)]
     assert EMBEDDING in held
     assert model.size_bytes(held) <= 130_000
+
+
+@pytest.mark.parametrize("write", ["() => 0", "(bytes) => bytes.byteLength"], ids=["full", "lying"])
+def test_a_disk_that_fails_later_is_reported(tab, home, sample, write):
+    store = tab.load(home.put("model.gguf", sample().content))
+    store.digests(sample().dense)
+    worker, method = tab.page.workers[-1], "FileSystemSyncAccessHandle.prototype.write"
+    worker.evaluate(f"() => {{ self.realWrite = {method}; {method} = {write}; }}")
+    try:
+        with refused("disk-failed"):
+            store.digests(expert(0, 0))
+    finally:
+        worker.evaluate(f"() => {{ {method} = self.realWrite; }}")
 
 
 def test_models_are_listed_and_deleted(tab, home, sample):

@@ -7,14 +7,10 @@ import pytest
 
 from faulty_server import Fault, Link
 from gguf_samples import expert
-from store_fixtures import refused
+from store_fixtures import assert_whole, refused
 
 BLOCK_BYTES = 2**20
 LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 12\n"
-
-
-def assert_whole(store, model):
-    assert store.digests(list(model.arrays)) == model.digests(model.arrays)
 
 
 @pytest.mark.parametrize(
@@ -193,6 +189,18 @@ def test_two_versions_are_never_mixed(tab, away, sample, told_by):
     store.close()
     assert_whole(tab.load(url), new)
     assert len(tab.cache.list_cached()) == 1
+
+
+def test_a_host_with_no_range_and_no_stamp_is_never_resumed(tab, home, sample):
+    home.always, home.stamps = Fault(ignore_range=True), False
+    home.faults.append(Fault(ignore_range=True, drop_after=200_000))
+    url = home.put("model.gguf", sample().content)
+    store = tab.load(url)
+    home.put("model.gguf", sample(seed=1).content)
+    with refused("file-changed"):
+        store.digests(expert(2, 7))
+    store.close()
+    assert_whole(tab.load(url), sample(seed=1))
 
 
 def test_a_needed_expert_goes_ahead_of_the_background_download(tab, home, sample):
