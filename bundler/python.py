@@ -9,12 +9,17 @@ import tomllib
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from bundler.tools import CACHE, NODE_MODULES, ROOT, call_node, files_under
 
 PACKAGE = ROOT / "py" / "webmoe"
 NOT_FOR_BROWSERS = (PACKAGE / "cli", PACKAGE / "static")
 SNAPSHOTS_KEPT = 8
+
+
+def project() -> dict[str, Any]:
+    return dict(tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"])
 
 
 def package_files() -> dict[str, str]:
@@ -50,10 +55,10 @@ def write_snapshot(files: Mapping[str, str], out: Path) -> None:
 
 def write_wheel(files: Mapping[str, str], runtime: Path, folder: Path) -> Path:
     """The wheel for micropip: the package without its command line and its copy of the site."""
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    stem = f"webmoe-{project['version']}"
-    metadata = {"Metadata-Version": "2.4", "Name": "webmoe", "Version": project["version"]}
-    metadata |= {"Summary": project["description"], "License-Expression": project["license"]}
+    about = project()
+    stem = f"webmoe-{about['version']}"
+    metadata = {"Metadata-Version": "2.4", "Name": "webmoe", "Version": about["version"]}
+    metadata |= {"Summary": about["description"], "License-Expression": about["license"]}
     wheel = {"Wheel-Version": "1.0", "Root-Is-Purelib": "true", "Tag": "py3-none-any"}
     texts = {
         **files,

@@ -2,6 +2,7 @@
 
     index.html, app/     the chat page, and sw.js, which keeps it for offline use
     webmoe.js            the library, which starts the worker in the engine folder
+    package.json         makes the site a package that npm can install, with webmoe.d.ts
     engine-HASH/         the worker, Pyodide, our Python, and what Python loads on first use
     build.json           the engine folder's name, for pages that are not bundled
     bench/, terminal/    the benchmark, and the page that the command line drives
@@ -17,7 +18,7 @@ import shutil
 from pathlib import Path
 
 from bundler.notices import write_notices
-from bundler.python import package_files, write_snapshot, write_wheel
+from bundler.python import package_files, project, write_snapshot, write_wheel
 from bundler.tools import (
     NODE_MODULES,
     ROOT,
@@ -38,12 +39,12 @@ TOOL_ENTRIES = {"bench": ["frame.js", "view.js", "view.css"], "terminal": ["main
 
 def build_site(site: Path, with_page: bool = True) -> None:
     install_npm_packages()
-    sources = build_engine(site)
+    sources = build_engine(site) | build_extras(site)
     if with_page:
         sources |= build_page(site)
-        build_service_worker(site)
-    sources |= build_extras(site)
     write_notices(sources, engine_folder(site) / "numpy.zip", site / "NOTICES.txt")
+    if with_page:
+        build_service_worker(site)
 
 
 def build_engine(site: Path) -> set[Path]:
@@ -61,6 +62,8 @@ def build_engine(site: Path) -> set[Path]:
     engine = engine.rename(site / f"engine-{_digest(engine)}")
     (site / "build.json").write_text(json.dumps({"engine": f"{engine.name}/"}))
     shutil.copy(WEB / "webmoe.d.ts", site)
+    package = {"name": "webmoe", "version": project()["version"], "type": "module"}
+    (site / "package.json").write_text(json.dumps({**package, "exports": "./webmoe.js"}))
     return sources | esbuild([WEB / "webmoe.js"], site, define("ENGINE_FOLDER", f"{engine.name}/"))
 
 
@@ -70,7 +73,7 @@ def build_page(site: Path) -> set[Path]:
 
 
 def build_service_worker(site: Path) -> None:
-    """It keeps every file that is there by now."""
+    """Comes last, for it lists the other files."""
     call_node(WEB / "app" / "bundle.mjs", "bundleServiceWorker", str(site))
 
 

@@ -25,7 +25,7 @@ async function downloadSnapshot() {
  * can compile. This browser's pointer must stand, not that of the Node that took the snapshot.
  */
 async function createPyodideModule(settings) {
-  const module = await createModule(settings);
+  const module = await Promise.race([wasmFailure(), createModule(settings)]);
   const offset = module.HEAP32[module.__PyEM_EMSCRIPTEN_TRAMPOLINE_OFFSET / 4];
   const word = (module.__PyRuntime + offset) / 4;
   const trampoline = module.HEAP32[word];
@@ -36,6 +36,19 @@ async function createPyodideModule(settings) {
     return restored;
   };
   return module;
+}
+
+/** When its WebAssembly does not load, Pyodide only warns, and then waits for ever. */
+function wasmFailure() {
+  const { instantiateStreaming } = WebAssembly;
+  return new Promise((_, reject) => {
+    WebAssembly.instantiateStreaming = (...parts) => {
+      WebAssembly.instantiateStreaming = instantiateStreaming;
+      const instantiating = instantiateStreaming(...parts);
+      instantiating.catch(reject);
+      return instantiating;
+    };
+  });
 }
 
 export async function bootPython() {

@@ -16,8 +16,8 @@ export async function preload({ assetsUrl } = {}) {
 }
 
 export async function load(source, { assetsUrl, signal, onProgress, ...options } = {}) {
-  const { files, ...address } = describe(source);
   const connection = await connectWithGpu(assetsUrl);
+  const { files, ...address } = describe(source);
   onProgress?.({ phase: "boot", loaded: 0, total: 1 });
   if (!files) navigator.storage?.persist?.().catch(() => {}); // a worker cannot ask for this
   const listeners = { files, signal, onProgress, lasting: true };

@@ -23,6 +23,9 @@ from webmoe.errors import WebmoeError
 MODEL_HELP = "A .gguf file, a checkpoint folder or a Hub id."
 DEFAULT_PORT = 8642  # fixed, because a browser keeps chats and models for each port
 DEFAULT_MEASURES = (Measure.DECODE, Measure.PREFILL_512, Measure.START)
+SHAPE_HELP = "Random weights in a real model's shape, such as gpt-oss-20b:published."
+RUN_HELP = f"{' or '.join(ENGINES)}, with its settings. Default: both."
+MEASURE_HELP = f"One of {', '.join(Measure)}. Default: {', '.join(DEFAULT_MEASURES)}."
 
 app = typer.Typer(
     help="Mixture-of-Experts language models in the browser.",
@@ -31,6 +34,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _many(metavar: str, text: str) -> Any:
+    return Option(metavar=metavar, help=f"{text} May be repeated.")
 
 
 @app.command()
@@ -85,22 +92,16 @@ def ask(
 
 @app.command()
 def bench(
-    model: Annotated[list[str] | None, Option(help=f"{MODEL_HELP} Default: Granite.")] = None,
-    shape: Annotated[
-        list[str] | None, Option(help="Random weights in a real shape: SHAPE[:q4_0|published].")
-    ] = None,
-    run: Annotated[
-        list[str] | None, Option(help="wllama or webmoe[:NAME=VALUE,...]. Default: both.")
-    ] = None,
-    measure: Annotated[
-        list[Measure] | None, Option(help=f"Default: {', '.join(DEFAULT_MEASURES)}.")
-    ] = None,
+    model: Annotated[list[str] | None, _many("MODEL", f"{MODEL_HELP} Default: Granite.")] = None,
+    shape: Annotated[list[str] | None, _many("SHAPE[:MIX]", SHAPE_HELP)] = None,
+    run: Annotated[list[str] | None, _many("ENGINE[:NAME=VALUE,...]", RUN_HELP)] = None,
+    measure: Annotated[list[Measure] | None, _many("MEASURE", MEASURE_HELP)] = None,
     repeats: Annotated[int, Option(min=1, help="Runs of each measure, at most.")] = 3,
     limit: Annotated[float, Option(min=1, help="Seconds for one load or measure.")] = 300,
     as_json: Annotated[bool, Option("--json", help="Print JSON at the end.")] = False,
     out: Annotated[Path | None, Option(help="Keep the results so far here, as JSON.")] = None,
 ) -> None:
-    """Measure webmoe beside wllama. --model, --shape, --run and --measure may be repeated."""
+    """Measure webmoe beside wllama, on the same files in the same browser."""
     runs = [Run.parse(label) for label in run or ENGINES]
     measures = measure or list(DEFAULT_MEASURES)
     benchmark = Benchmark(find_browser(), find_site(), repeats, limit)

@@ -2,6 +2,8 @@
 
 import asyncio
 import os
+import shlex
+import shutil
 import sys
 import threading
 import webbrowser
@@ -26,12 +28,16 @@ async def serve(site: Path, model: LocalModel, port: int, open_browser: bool) ->
             f"{model.name} is at {url}  (Ctrl+C stops it)\n\n"
             f"If the page finds no WebGPU, quit the browser and start it with:\n"
             f"  {start_command(url)}\n"
-            f'With no display, try:\n  webmoe ask "Hi"',
+            f'With no display, try:\n  {_program()} ask "Hi"',
             flush=True,
         )
         if open_browser and _has_display():
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
         await asyncio.Event().wait()
+
+
+def _program() -> str:
+    return "webmoe" if shutil.which("webmoe") else shlex.quote(sys.argv[0])
 
 
 def _has_display() -> bool:

@@ -1,0 +1,56 @@
+"""`webmoe ask`, `webmoe bench` and the benchmark's page. Speeds are only required to exist."""
+
+import json
+
+import pytest
+
+from bundler.site import build_extras
+from harness.chat_model import MESSAGES, REPLY_TOKENS, chat_model
+from harness.command import Command
+
+
+@pytest.fixture(scope="module")
+def webmoe(engine_folder):
+    build_extras(engine_folder)
+    return Command(WEBMOE_SITE=engine_folder)
+
+
+def test_ask_prints_only_the_answer(webmoe):
+    options = ["--model", chat_model().path, "--system=", "--max-tokens", REPLY_TOKENS]
+    done = webmoe.run("ask", "-", *options, input=MESSAGES[0]["content"])
+    assert (done.returncode, done.stdout) == (0, chat_model().reply + "\n"), done.stderr
+
+
+def test_ask_explains_a_file_that_is_cut_short(webmoe, tmp_path):
+    (tmp_path / "cut.gguf").write_bytes(chat_model().path.read_bytes()[:-1000])
+    done = webmoe.run("ask", "Hi", "--model", tmp_path / "cut.gguf")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "cut.gguf" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_bench_measures_both_engines_and_a_failure_loses_nothing(webmoe):
+    runs = ["--run=webmoe:unheardOf=1", "--run=wllama", "--run=webmoe:expertSlots=50%"]
+    options = ["--measure=decode", "--measure=start", "--repeats=1", "--json"]
+    done = webmoe.run("bench", "--model", chat_model().path, *runs, *options)
+    failed, *results = json.loads(done.stdout)
+    assert done.returncode == 1 and "unheardOf" in failed["error"]
+    assert [(result["engine"], result["measure"], result["value"] > 0) for result in results] == [
+        (engine, measure, True)
+        for engine in ("wllama", "webmoe")
+        for measure in ("load", "decode", "start")
+    ]
+    assert 0 < results[4]["hitRate"] < 1
+    assert "x wllama's speed" in done.stderr
+
+
+def test_the_benchmark_page_measures_a_file_and_copies_the_result(webmoe, engine_site, page):
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.goto(f"{engine_site}bench/")
+    page.get_by_label("a file on this computer").set_input_files(chat_model().path)
+    for label in ("wllama", "Page load", "Reading 512"):
+        page.get_by_label(label).uncheck()
+    page.get_by_role("button", name="Measure").click()
+    page.get_by_text("Done, on").wait_for(timeout=120_000)
+    page.get_by_role("button", name="Copy").click()
+    figure = page.get_by_role("row").filter(has_text="tokens/s").locator("strong").text_content()
+    assert f"webmoe  decode: {figure}" in page.evaluate("navigator.clipboard.readText()")
