@@ -150,6 +150,10 @@ def test_a_strict_tool_may_be_left_alone_but_not_misused(run):
             ],
         ),
         (
+            strings(pattern="^https?://", maxLength=12),
+            ['"http://"', '"https://a.no"', '"https://ab.no"', '"ftp://a.no"'],
+        ),
+        (
             record(["b"], a=INTEGER, b=STRING, c=INTEGER),
             ['{"b": "\\u00e9</s>"}', '{"a": 1, "b": "", "c": 2}', '{"a": 1}', '{"b": 1}', "{}"],
         ),

@@ -4,7 +4,7 @@
 import { Environment, Interpreter, Template } from "@huggingface/jinja";
 
 const MAX_MILLISECONDS = 5000;
-const MAX_CHARACTERS = 16_000_000;
+const MAX_CHARACTERS = 8_000_000;
 const MAX_ITEMS = 100_000;
 
 const TEXT_FILTERS = new Set(["string", "upper", "lower", "trim"]);

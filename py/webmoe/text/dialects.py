@@ -84,19 +84,24 @@ class Harmony:
 
     def adapt(self, messages: list[Message]) -> list[Message]:
         """The template shows one call a message, and names a result after the call before it."""
-        results = {m["tool_call_id"]: m for m in messages if "tool_call_id" in m}
-        adapted, moved = [], set()
-        for message in messages:
+        adapted, waiting = [], messages[::-1]
+        while waiting:
+            message = waiting.pop()
             if "tool_calls" not in message:
-                adapted += [] if id(message) in moved else [message]
+                adapted.append(message)
                 continue
+            results = []
+            while waiting and waiting[-1]["role"] == "tool":
+                results.append(waiting.pop())
             thinking = "\n\n".join(filter(None, [message.get("thinking"), message["content"]]))
             for call in message["tool_calls"]:
                 adapted.append({"role": "assistant", "thinking": thinking, "tool_calls": [call]})
                 thinking = ""
-                if len(message["tool_calls"]) > 1 and (result := results.get(call.get("id"))):
+                own = (r for r in results if r.get("tool_call_id") == call.get("id"))
+                if result := next(own, None):
                     adapted.append(result)
-                    moved.add(id(result))
+                    results.remove(result)
+            adapted += results
         return adapted
 
     def parse(self, reader: Reader, prompt: str, tools: Schemas) -> Waits[None]:

@@ -1,5 +1,6 @@
 """Byte-pair merging: join the neighbours of lowest rank, leftmost first, until none has a rank."""
 
+from array import array
 from collections.abc import Mapping
 from heapq import heapify, heappop, heappush
 from itertools import pairwise, repeat
@@ -35,7 +36,7 @@ def _merge_by_heap(
 ) -> list[bytes]:
     size = len(symbols)
     symbols.append(b"\xff")
-    before, after = list(range(-1, size)), list(range(1, size + 1))
+    before, after = array("i", range(-1, size)), array("i", range(1, size + 1))
     heap = [rank * size + at for at, rank in enumerate(pair_ranks) if rank != _NEVER]
     heapify(heap)
     while heap:

@@ -46,36 +46,38 @@ def string_rule(grammar: Grammar, schema: Mapping[str, Any], syntax: Syntax) -> 
     least, most = schema.get("minLength", 0), schema.get("maxLength")
     if most is not None and least > most:
         raise ValueError("minLength is above maxLength")
+    counter = ""
+    closer = grammar.spell(syntax.quote or "\n")[0]
+    if least or most is not None:
+        counter = grammar.counter(Counted(least, most, closer))
+
     if "pattern" in schema or "format" in schema:
         parsed = _parse(schema)
         shortest, longest = parsed.getwidth()
-        if shortest < least or (most is not None and longest > most):
-            raise ValueError("minLength and maxLength cannot narrow a pattern or a format")
-        return grammar.rule(f"{quote} {_Pattern(grammar, syntax).sequence(parsed)} {quote}")
-
-    if least or most is not None:
-        closer = grammar.spell(syntax.quote or "\n")[0]
-        counter = grammar.counter(Counted(least, most, closer))
-        characters = _JSON_CHARACTERS if syntax.escapes else [character_but(closer + "<")]
-        text = f"{counter} {grammar.repeat(characters)}"
+        if longest < least or (most is not None and shortest > most):
+            raise ValueError("minLength or maxLength contradicts the pattern or format")
+        text = _Pattern(grammar, syntax).sequence(parsed)
+    elif counter:
+        text = grammar.repeat(_JSON_CHARACTERS if syntax.escapes else [character_but(closer + "<")])
     elif syntax.escapes:
         text = grammar.repeat([*_JSON_CHARACTERS, _UNICODE_ESCAPE])
     else:
         text = grammar.free_text([syntax.quote or "</parameter>"])
-    return grammar.rule(f"{quote} {text} {quote}")
+    return grammar.rule(f"{quote} {counter} {text} {quote}")
 
 
 def _parse(schema: Mapping[str, Any]) -> Any:
     pattern, name = schema.get("pattern"), schema.get("format")
     if pattern is None and name not in FORMATS:
         raise ValueError(f"format {name!r:.40} is not one of {', '.join(FORMATS)}")
+    if pattern is None:
+        pattern = FORMATS[str(name)]
+    elif pattern.startswith("^") and "$" not in pattern:
+        pattern += ".*"  # it describes only how the string begins
     try:
-        parsed = _parser.parse(FORMATS[str(name)] if pattern is None else pattern, re.ASCII)
+        return _parser.parse(pattern, re.ASCII)
     except (re.error, OverflowError) as error:
         raise ValueError(f"pattern cannot be read: {error}") from None
-    if pattern is not None and name is not None:
-        raise ValueError("pattern and format cannot go together")
-    return parsed
 
 
 class _Pattern:

@@ -11,7 +11,7 @@ from typing import Any
 from webmoe.bridge import js_module
 from webmoe.errors import WebmoeError
 from webmoe.text.dialects import Message, dialect_of
-from webmoe.text.tokenizer import Tokenizer, unescape
+from webmoe.text.tokenizer import Tokenizer, check_size, unescape
 
 Render = Callable[[Mapping[str, Any]], str]
 
@@ -24,7 +24,8 @@ async def sandboxed(source: str) -> Render:
     render = (await js_module("template")).renderer(source)
 
     def call(variables: Mapping[str, Any]) -> str:
-        outcome, text = render(json.dumps(variables), time.strftime)
+        check_size(serialized := json.dumps(variables, ensure_ascii=False))
+        outcome, text = render(serialized, time.strftime)
         if outcome == "raised":
             raise rejected(unescape(text))
         if outcome == "failed":

@@ -41,19 +41,19 @@ class Tokenizer(ABC):
 
     def encode(self, text: str) -> list[int]:
         """No BOS is added, and the spellings of special tokens stay text."""
-        _check_size(text)
+        check_size(text)
         return self._encode(" " + text if self.adds_space and text else text)
 
     def escape(self, text: str) -> str:
         """Text that `encode_markup` will keep as text, whatever it spells."""
-        _check_size(text)
+        check_size(text)
         text = text.replace(_BREAK, _BREAK * 2)
         cuts = [start + 1 for start, _ in self.specials.find(text, overlapping=True)]
         return _BREAK.join(text[a:b] for a, b in zip([0, *cuts], [*cuts, None], strict=True))
 
     def encode_markup(self, markup: str) -> list[int]:
         """As `encode`, but the spellings of special tokens become those tokens."""
-        _check_size(markup)
+        check_size(markup)
         ids = []
         for text, special in self.specials.split(markup):
             text = unescape(text)
@@ -183,7 +183,7 @@ def well_formed(text: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def _check_size(text: str) -> None:
+def check_size(text: str) -> None:
     if len(text) > MAX_TEXT_CHARACTERS:
         raise WebmoeError(
             "text-too-long",
