@@ -39,7 +39,7 @@ TWO_CALLS = {
     "lfm2": '<|tool_call_start|>[get-weather(city=\'Tromsø, "N":\\n(a=1)\', code="42", days=-2, '
     "hourly=True, near={'km': [1.5, None]}), now()]<|tool_call_end|>",
     "gemma4": '<|tool_call>call:get-weather{city:<|"|>Tromsø, "N":\n(a=1)<|"|>,code:<|"|>42<|"|>,'
-    "days:-2,hourly:true,near:{km:[1.5,null]}}<tool_call|><|tool_call>call:now{}<tool_call|>"
+    "days:-2,hourly:true,near:{km:[1.5,None]}}<tool_call|><|tool_call>call:now{}<tool_call|>"
     "<|tool_response>",
     "harmony": "<|channel|>commentary to=functions.get-weather <|constrain|>json<|message|>"
     f"{json.dumps(ARGUMENTS)}<|end|><|start|>assistant to=functions.now<|channel|>commentary json"

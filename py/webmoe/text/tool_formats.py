@@ -180,13 +180,15 @@ class GemmaCalls(ToolFormat):
         return (*super().markers, GEMMA.quote)
 
     def _read(self, body: str, tools: Schemas) -> Iterator[Call]:
-        def quote_key(match: re.Match[str]) -> str:
+        def as_json(match: re.Match[str]) -> str:
             word = match[1].strip()
-            return json.dumps(word) + ":" if word and match[2] else match[0]
+            if word and match[2]:
+                return json.dumps(word) + ":"
+            return _PYTHON_CONSTANTS.get(word, match[0])  # its template writes null as None
 
         _, name, arguments = re.split(r"^call:([^{]+)", body)
         parts = arguments.split(GEMMA.quote)
-        parts[0::2] = [re.sub(r"([^][{},:]+)(:?)", quote_key, part) for part in parts[0::2]]
+        parts[0::2] = [re.sub(r"([^][{},:]+)(:?)", as_json, part) for part in parts[0::2]]
         parts[1::2] = map(json.dumps, parts[1::2])
         yield Call(name.strip(), json.loads("".join(parts)))
 
