@@ -12,7 +12,7 @@ PIXEL = """(canvas, [x, y]) => {
 
 
 def test_the_catalogue_gives_sizes_and_fit_with_the_bundled_model_first(open_tab):
-    tab = open_tab("bundled/")
+    tab = open_tab("bundled/", before="delete Navigator.prototype.deviceMemory")
     expect(tab.page.get_by_text("can run it, on Example Graphics 9000")).to_be_visible()
     expect(tab.model_row("").first).to_contain_text(re.compile("Bundled.*800 MB.*Fits whole"))
     expect(tab.model_row("gpt-oss")).to_contain_text(re.compile("12.1 GB.*Fits, partly on disk"))
@@ -28,7 +28,7 @@ def test_a_link_that_names_a_model_contacts_no_one_until_a_click(open_tab):
     expect(tab.page.get_by_text("owner/huge-GGUF")).to_be_visible()
     assert tab.page.evaluate("script.calls") == []
     tab.button("See what it needs").click()
-    expect(tab.dialog).to_contain_text("800 MB, once, from huggingface.co")
+    expect(tab.dialog).to_contain_text("Download800 MB")
     expect(tab.dialog.get_by_label("Download all of it first")).to_be_checked()
     assert tab.calls("load") == []
     tab.dialog.get_by_label("Start sooner").check()
@@ -74,10 +74,12 @@ def test_a_full_disk_offers_fetching_on_demand_and_says_what_that_reveals(open_t
 def test_loading_can_be_paused_resumed_and_cancelled(open_tab):
     tab = open_tab(holdLoad=True, progress={"phase": "weights", "loaded": 1e8, "total": 9e8})
     expect(tab.download).to_contain_text("100 MB of 900 MB")
+    tab.script(progress={"phase": "waiting", "message": "The host is busy."})
+    expect(tab.download).to_contain_text(re.compile("100 MB of 900 MB.*The host is busy."))
     tab.button("Pause").click()
     expect(tab.download).to_contain_text("Paused")
     tab.button("Resume").click()
-    expect(tab.download).to_contain_text("Loading the model")
+    expect(tab.download).not_to_contain_text("Paused")
     tab.button("Cancel").click()
     expect(tab.button("Choose a model")).to_be_visible()
     assert len(tab.calls("load")) == 2

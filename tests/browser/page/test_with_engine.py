@@ -92,7 +92,7 @@ def test_a_model_from_another_host_pauses_resumes_and_is_deleted(
     tab = open_tab("webmoe/", context=CLIPBOARD)
     tab.change_settings(GREEDY)
     tab.add_model(f"{hub.url}m/tiny.gguf")
-    expect(tab.dialog).to_contain_text(f"once, from {urlsplit(hub.url).netloc}")
+    expect(tab.dialog).to_contain_text(f"MB, from {urlsplit(hub.url).netloc}")
     cdn.link = Link(bytes_per_second=100e3)
     tab.page.get_by_role("button", name="Download").last.click()
     expect(tab.download).to_contain_text(re.compile(r"B/s · \d+ (s|min) left"))

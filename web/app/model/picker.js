@@ -44,12 +44,12 @@ export class Picker {
 
   /** `address` is a URL or a Hugging Face name. */
   considerAddress(address) {
-    return this.consider({ name: address.trim(), url: address.trim() });
+    return this.consider({ name: nameOf(address.trim()), url: address.trim() });
   }
 
   /** `files` are one GGUF file, or all the parts of a split one. */
   considerFiles(files) {
-    return this.consider({ name: files[0].name, files });
+    return this.consider({ name: nameOf(files[0].name), files });
   }
 
   async consider(model) {
@@ -62,11 +62,10 @@ export class Picker {
       const options = { ...this.#session.limits, signal };
       const info = await (await this.#api).inspect(sourceOf(model), options);
       if (signal.aborted) return;
-      const named = model.about ? model : { ...model, name: info.name };
       const needsDownload = model.url && info.cachedBytes < info.sizeBytes;
       // The bundled model's row has shown its size, and no other host is involved.
-      if (info.fits && (!needsDownload || model === this.bundled.value)) this.accept(named);
-      else this.candidate.value = { model: named, info };
+      if (info.fits && (!needsDownload || model === this.bundled.value)) this.accept(model);
+      else this.candidate.value = { model, info };
     } catch (error) {
       if (!signal.aborted) this.candidate.value = { model, error };
     }
@@ -92,8 +91,14 @@ export class Picker {
     const hosted = CATALOGUE.filter(({ name }) => name !== bundled[0]?.name);
     const listed = new Set([...bundled, ...hosted].map(({ url }) => url));
     const added = this.#storage.models.value
-      .filter(({ url }) => !listed.has(url))
+      .filter(({ url }) => url && !listed.has(url))
       .map(({ name, url, sizeBytes }) => ({ name, url, sizeBytes, about: "Added by you." }));
     return [...bundled, ...added, ...hosted];
   }
+}
+
+/** The last part of an address, less its ".gguf" and its number in a split model. */
+function nameOf(address) {
+  const last = address.split(/[?#]/)[0].split("/").findLast(Boolean) ?? address;
+  return last.replace(/(-\d+-of-\d+)?\.gguf(\.part\d+of\d+)?$/i, "");
 }

@@ -2,7 +2,8 @@ import { batch, computed, signal } from "@preact/signals";
 import { chosen } from "../store/settings.js";
 import { whenSet } from "../timing.js";
 
-const USUAL_GPU_MEMORY = 4e9; // the engine's default, for the time before it has started
+// The engine's default, so that the catalogue need not wait for Python to say what fits.
+const USUAL_GPU_MEMORY = Math.min(4, (navigator.deviceMemory ?? 8) / 2) * 2 ** 30;
 const CURED_BY_LOADING_AGAIN = ["device-lost", "worker-crashed"];
 
 /**
@@ -13,6 +14,7 @@ export class Session {
   model = signal(null);
   phase = signal("idle"); // "idle" | "loading" | "paused" | "ready" | "failed"
   progress = signal(null);
+  delay = signal(null); // what the engine is waiting for, in words
   error = signal(null);
   engine = signal(null);
   gpuMemory = computed(() => this.#settings.gpuMemory.value ?? USUAL_GPU_MEMORY);
@@ -43,7 +45,7 @@ export class Session {
     this.model.value = model;
     this.#settings.lastModel.value = model.url ? model : null;
     const onProgress = (progress) => {
-      if (!signal.aborted && this.phase.value === "loading") this.progress.value = progress;
+      if (!signal.aborted) this.#notice(progress);
     };
     try {
       const [webmoe] = await Promise.all([this.#api, released]);
@@ -118,6 +120,18 @@ export class Session {
     return fits ? tokens : null;
   }
 
+  #notice(progress) {
+    const shown = this.progress.value;
+    if (progress.phase === "waiting") {
+      this.delay.value = progress.message;
+      return;
+    }
+    // Weights go to the GPU as they arrive. Of the two, the download is what there is to wait for.
+    if (progress.phase === "weights" && shown?.state === "running") return;
+    if (progress.loaded !== shown?.loaded) this.delay.value = null;
+    this.progress.value = progress;
+  }
+
   #restart() {
     if (["loading", "ready", "failed"].includes(this.phase.value)) this.start();
   }
@@ -129,6 +143,7 @@ export class Session {
     batch(() => {
       this.engine.value = null;
       this.error.value = null;
+      this.delay.value = null;
       this.phase.value = nextPhase;
       if (nextPhase !== "paused") this.progress.value = null;
     });

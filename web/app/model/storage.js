@@ -35,7 +35,8 @@ export class Storage {
   }
 
   async delete({ id, url }) {
-    if (this.#session.model.value?.url === url) await this.#session.close();
+    const { engine, model } = this.#session;
+    if (engine.value?.info.id === id || model.value?.url === url) await this.#session.close();
     await (await this.#api).deleteCached(id);
     await this.refresh();
   }

@@ -56,7 +56,7 @@ function Refusal({ error }) {
             key={url}
             name={name}
             size={sizeBytes ? formatBytes(sizeBytes) : ""}
-            onClick={() => picker.consider({ name, url })}
+            onClick={() => picker.considerAddress(url)}
           />
         ))}
       </ul>
@@ -74,7 +74,7 @@ function Offer({ model, info }) {
     <>
       <Facts
         facts={[
-          toFetch > 0 && ["Download", `${formatBytes(toFetch)}, once, from ${hostOf(model.url)}`],
+          toFetch > 0 && ["Download", `${formatBytes(toFetch)}${fromHost(model.url)}`],
           ["GPU memory", describeMemory(info)],
           ["Context", counted(info.contextLength, "token")],
         ]}
@@ -135,7 +135,7 @@ function describeMemory({ fits, minimumGpuBytes, residentGpuBytes, budgetBytes }
   return `Fits in ${budget}, with the rest on disk`;
 }
 
-// What is no URL is a Hugging Face name.
-function hostOf(address) {
-  return URL.parse(address)?.host ?? "huggingface.co";
+/** Empty for a Hugging Face name or a path, which name no host. */
+function fromHost(address) {
+  return /^https?:/i.test(address) ? `, from ${new URL(address).host}` : "";
 }

@@ -14,7 +14,6 @@ const ACTIVITIES = {
   header: "Opening the model",
   weights: "Loading the model",
   download: "Downloading",
-  waiting: "Waiting",
 };
 
 export function ModelStatus() {
@@ -25,16 +24,10 @@ export function ModelStatus() {
   if (phase === "idle") return <Proposal />;
   if (phase === "failed") return <LoadFailure />;
   if (phase !== "ready") {
-    const progress = session.progress.value ?? { phase: "boot" };
-    const { phase: step, message, ...amounts } = progress;
-    const hasBytes = step === "weights" || step === "download";
+    const { phase: step = "boot", ...amounts } = session.progress.value ?? {};
+    const bytes = step === "weights" || step === "download" ? amounts : {};
     return (
-      <Transfer
-        key={step}
-        activity={(step === "waiting" && message) || ACTIVITIES[step]}
-        isPaused={phase === "paused"}
-        {...(hasBytes && amounts)}
-      />
+      <Transfer key={step} {...bytes} activity={ACTIVITIES[step]} isPaused={phase === "paused"} />
     );
   }
   if (download?.state === "failed") return <DownloadFailure message={download.error} />;
@@ -97,6 +90,7 @@ function Transfer({ activity, isPaused, loaded, total }) {
           <span class="hint">{figures.filter(Boolean).join(" · ")}</span>
         </p>
         <Progress label={activity} loaded={loaded} total={total} />
+        {!isPaused && session.delay.value && <div class="hint">{session.delay.value}</div>}
       </div>
       <IconButton
         icon={isPaused ? Play : Pause}
