@@ -12,6 +12,7 @@ from webmoe.weights.runtime import JsException, new_buffer
 
 class Store(ABC):
     def __init__(self, name: str, header: Header, size_bytes: int, entry: CacheEntry) -> None:
+        self.id = entry.id  # as `list_cached` gives it
         self.name = name
         self.header = header
         self.size_bytes = size_bytes

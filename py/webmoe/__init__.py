@@ -1,0 +1,9 @@
+"""Mixture-of-Experts language models in the browser, with experts loaded on demand."""
+
+from webmoe.engine import Engine, load
+from webmoe.errors import WebmoeError
+from webmoe.gpu.bandwidth import bandwidth
+from webmoe.survey import inspect
+from webmoe.weights.cache import delete_cached, list_cached
+
+__all__ = ["Engine", "WebmoeError", "bandwidth", "delete_cached", "inspect", "list_cached", "load"]

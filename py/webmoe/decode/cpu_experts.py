@@ -1,0 +1,112 @@
+"""The CPU routing path: a mixture is read back, computed by its NumPy reference, and written back."""
+
+from collections import OrderedDict
+from typing import Any
+
+from webmoe.bridge import import_numpy
+from webmoe.decode.machine import Machine
+from webmoe.gpu.buffers import Constant, whole
+from webmoe.gpu.dequantize import dequantize
+from webmoe.gpu.kernels.mixture import Mixture
+from webmoe.gpu.tape import Tensor
+
+DEFAULT_CACHE_BYTES = 256 * 2**20
+
+
+class DequantizedCache:
+    """Experts as f32 arrays. The least recently used leave first."""
+
+    def __init__(self) -> None:
+        self.hits = self.misses = self.size_bytes = 0
+        self.max_bytes = DEFAULT_CACHE_BYTES
+        self._entries: OrderedDict[object, list[Any]] = OrderedDict()
+
+    def get(self, key: object) -> list[Any] | None:
+        if key not in self._entries:
+            self.misses += 1
+            return None
+        self.hits += 1
+        self._entries.move_to_end(key)
+        return self._entries[key]
+
+    def put(self, key: object, arrays: list[Any]) -> None:
+        self._entries[key] = arrays
+        self.size_bytes += sum(array.nbytes for array in arrays)
+        self.shrink_to(self.max_bytes)
+
+    def shrink_to(self, size_bytes: int) -> None:
+        while self.size_bytes > size_bytes:
+            self.size_bytes -= sum(array.nbytes for array in self._entries.popitem(last=False)[1])
+
+    def stats(self) -> dict[str, int]:
+        return {
+            "hits": self.hits,
+            "misses": self.misses,
+            "sizeBytes": self.size_bytes,
+            "maxBytes": self.max_bytes,
+        }
+
+
+class CpuExperts:
+    def __init__(self, machine: Machine) -> None:
+        self.cache = DequantizedCache()
+        self._machine = machine
+
+    async def compute(self, index: int, mixture: Mixture, tokens: int) -> bytes:
+        self._numpy = numpy = await import_numpy()
+        from webmoe.reference import mixture as reference
+        from webmoe.reference.layers import rms_norm
+
+        routing, pool, tape = mixture.routing, mixture.pool, mixture.output.tape
+        weight = await self._constant(mixture.input.weight)
+        x = rms_norm(await self._rows(mixture.input.input, tokens), weight, mixture.input.epsilon)
+        chosen, weights = reference.route(
+            await self._rows(mixture.logits, tokens),
+            routing,
+            await self._constant(routing.selection_bias),
+            await self._constant(routing.expert_scales),
+        )
+        biases = await self._constant(pool.gate_up.bias), await self._constant(pool.down.bias)
+        results = numpy.zeros((*chosen.shape, x.shape[1]), "float32")
+        for expert in numpy.unique(chosen).tolist():
+            rows, ranks = numpy.nonzero(chosen == expert)
+            matrices = await self._expert(index, mixture, expert)
+            results[rows, ranks] = reference.expert(
+                x[rows], expert, *matrices, *biases, pool.gate_up.activation
+            )
+        output = mixture.scale * reference.combine(results, weights)
+        if mixture.residual:
+            output += await self._rows(mixture.residual, tokens)
+
+        # Slot 0 for all, so that the pass commits.
+        words = [chosen, numpy.zeros_like(chosen), weights.astype("float32").view("uint32")]
+        choices: bytes = numpy.stack(words, axis=-1).astype("uint32").tobytes()
+        device, target = self._machine.device, tape.view(mixture.choices)
+        device.write(tape.view(mixture.output).buffer, output.astype("float32").tobytes())
+        device.write(target.buffer, choices, target.offset)
+        return choices
+
+    async def _rows(self, tensor: Tensor, tokens: int) -> Any:
+        content = await self._machine.device.read([tensor.tape.rows(tensor, 0, tokens)])
+        return self._numpy.frombuffer(content, "float32").reshape(tokens, -1)
+
+    async def _constant(self, constant: Constant | None) -> Any:
+        if constant is None:
+            return None
+        view = whole(constant)._replace(size_bytes=constant.size_bytes)
+        return self._numpy.frombuffer(await self._machine.device.read([view]), "float32")
+
+    async def _expert(self, index: int, mixture: Mixture, expert: int) -> list[Any]:
+        """The gate, up and down matrices. The GPU decodes them, so each type has one decoder."""
+        if cached := self.cache.get((index, expert)):
+            return cached
+        machine = self._machine
+        await machine.pager.serve({index: [expert]})
+        slot = machine.pager.tables[index].slot_of[expert]
+        arrays = [
+            self._numpy.frombuffer(half, "float32").reshape(matrix.rows, -1)
+            for matrix in mixture.pool.matrices
+            for half in await dequantize(machine.device, matrix, slot)
+        ]
+        self.cache.put((index, expert), arrays)
+        return arrays

@@ -1,0 +1,197 @@
+"""Decoding without waiting: passes are queued ahead, and come back through a ring of readbacks.
+
+A pass that misses an expert halts the GPU's commits. The host then loads all that the pass wanted,
+and plays it again from the first mixture that missed.
+"""
+
+import time
+from collections import deque
+from collections.abc import AsyncGenerator
+from typing import Any, NamedTuple
+
+from webmoe.decode.guard import Tripped
+from webmoe.decode.job import Token
+from webmoe.decode.machine import Machine
+from webmoe.decode.plan import Plan
+from webmoe.decode.rules import Rules
+from webmoe.gpu.buffers import WORD_BYTES, View
+from webmoe.gpu.kernels.mixture import ABSENT, CHOICE_WORDS, LAYER_CHOICE_BYTES, TOKEN_CHOICES
+from webmoe.gpu.kernels.sampling import RECORDS, STATUS, Status
+
+_SLOW_TOKEN_SECONDS = 0.2  # past this, queueing ahead gains nothing and delays Stop
+
+
+class Flight(NamedTuple):
+    """Queued passes, and the readback that will tell how they went."""
+
+    reading: Any
+    passes: int
+    layers: int  # that it runs
+    launched: float
+
+
+class Flights:
+    def __init__(self, machine: Machine, plan: Plan, rules: Rules, guard_bits: int) -> None:
+        self._machine = machine
+        self._plan = plan
+        self._rules = rules
+        self._guard_bits = guard_bits
+        self._mixtures = machine.program.token_tape.mixtures
+        self._choices = View(TOKEN_CHOICES, 0, len(self._mixtures) * LAYER_CHOICE_BYTES)
+        self._flights: deque[Flight] = deque()
+        self._landed = 0.0
+        # How far the first uncommitted pass is known to be good.
+        self._step = self._mixture = 0
+
+    async def run(
+        self, token: int, count: int, end_tokens: frozenset[int]
+    ) -> AsyncGenerator[list[Token], None]:
+        """Feeds `token` after the prefix, and yields up to `count` more."""
+        machine, prefix = self._machine, self._machine.prefix
+        end = len(prefix.tokens) + count
+        self._flights.clear()
+        self._step = self._mixture = 0
+        machine.place_cursor(1, self._guard_bits)
+        first = True
+        while len(prefix.tokens) < end:
+            paged = not machine.pager.complete
+            reach = self._plan.pass_layers or (machine.pace.pass_layers() if paged else None)
+            if reach and not self._flights and self._mixture + reach < len(self._mixtures):
+                await self._look_ahead(reach)
+                continue
+            self._launch(end, reach, first)
+            first = False
+
+            status, records, choices = await self._land()
+            tokens = self._commit(token, records[: status.position - len(prefix.tokens)], paged)
+            ended = next((at for at, each in enumerate(tokens) if each.id in end_tokens), None)
+            if status.halted:
+                self._flights.clear()
+            if not self._flights:
+                prefix.settle()
+            if ended is not None:
+                yield tokens[: ended + 1]
+                return
+            if tokens:
+                token = tokens[-1].id
+                yield tokens
+            if status.halted:
+                await self._recover(status, choices)
+
+    def _launch(self, end: int, reach: int | None, first: bool) -> None:
+        """Fills the ring, as far ahead as `reach` layers. The first token flies alone, to be early."""
+        machine, plan = self._machine, self._plan
+        layers = len(machine.program.model.layers)
+        position = len(machine.prefix.tokens)
+        batch = plan.batch_tokens or (machine.pace.batch_tokens() if plan.multi_token else 1)
+        ring = plan.ring_size if plan.multi_token else 1
+        if machine.pace.token_seconds() > _SLOW_TOKEN_SECONDS and not plan.batch_tokens:
+            ring = 1
+        if reach:
+            end = min(end, position + max(reach // max(len(self._mixtures), 1), 1))
+        position += sum(flight.passes for flight in self._flights)
+
+        while position < end and len(self._flights) < ring:
+            alone = first and not self._flights
+            passes = min(1 if alone else batch * plan.readback_interval, RECORDS, end - position)
+            machine.prefix.will_write(position + passes)
+            launched, skipped = time.perf_counter(), 0 if self._flights else self._mixture
+            for index in range(passes):
+                start = 0 if index or self._flights else self._step
+                self._play(position + index, start, None)
+                # The first submission is made early, so that the GPU works while Python encodes.
+                if (index + 1) % batch == 0 or (index == 0 and not self._flights):
+                    machine.device.queue.submit()
+            sampler = machine.program.sampler
+            views = [sampler.status, *sampler.records(position, passes)]
+            reading = machine.device.start_read(
+                views + ([] if machine.pager.complete else [self._choices])
+            )
+            self._flights.append(Flight(reading, passes, passes * layers - skipped, launched))
+            position += passes
+
+    def _play(self, position: int, start: int, stop: int | None) -> None:
+        player = self._machine.token
+        play = player.play if self._plan.command_batching else player.play_in_layers
+        play(self._rules.extent(position), start, stop)
+
+    async def _land(self) -> tuple[Status, list[memoryview], memoryview]:
+        machine, flight = self._machine, self._flights.popleft()
+        if not self._flights or flight.passes == 1:
+            machine.device.hurry(flight.reading)
+        content = memoryview(await machine.device.finish_read(flight.reading))
+        now = time.perf_counter()
+        alone = flight.launched > self._landed
+        machine.pace.saw_layers(flight.layers, now - max(flight.launched, self._landed), alone)
+        machine.pager.round_trips += 1
+        self._landed = now
+        size = machine.program.sampler.record_bytes
+        records = [
+            content[at : at + size]
+            for at in range(STATUS.size, STATUS.size + flight.passes * size, size)
+        ]
+        return (
+            Status(*STATUS.unpack_from(content)),
+            records,
+            content[STATUS.size + flight.passes * size :],
+        )
+
+    def _commit(self, token: int, records: list[memoryview], paged: bool) -> list[Token]:
+        if not records:
+            return []
+        machine, pager, sampler = self._machine, self._machine.pager, self._machine.program.sampler
+        tokens = [self._rules.token(record) for record in records]
+        machine.prefix.commit([token, *(each.id for each in tokens[:-1])], len(tokens))
+        machine.pace.saw_progress(len(records) * len(self._mixtures) - self._mixture, faulted=False)
+        self._step = self._mixture = 0
+        # With nothing to evict, only the last token's choices are of interest: for the expert map.
+        counted = records if paged else records[-1:]
+        pager.count_hits((len(records) - len(counted)) * sampler.mixtures * sampler.used)
+        for record in counted:
+            pager.record(sampler.experts(record))
+        return tokens
+
+    async def _look_ahead(self, reach: int) -> None:
+        """Plays the next `reach` mixtures of the pass at hand, and sees whether any missed."""
+        machine, stop = self._machine, self._mixture + reach
+        position, step = len(machine.prefix.tokens), self._mixtures[stop - 1].steps.stop
+        machine.prefix.will_write(position + 1)
+        started = time.perf_counter()
+        self._play(position, self._step, step)
+        content = memoryview(
+            await machine.device.read([machine.program.sampler.status, self._choices])
+        )
+        machine.pace.saw_layers(reach, time.perf_counter() - started, waited_alone=True)
+        machine.pager.round_trips += 1
+        status = Status(*STATUS.unpack_from(content))
+        if wanted := self._misses(content[STATUS.size :], stop):
+            await self._resume(status, wanted)
+        else:
+            machine.pace.saw_progress(reach, faulted=False)
+            self._step, self._mixture = step, stop
+
+    async def _recover(self, status: Status, choices: memoryview) -> None:
+        wanted = self._misses(choices, len(self._mixtures)) if choices else {}
+        if not wanted:
+            raise Tripped
+        await self._resume(status, wanted)
+
+    def _misses(self, choices: memoryview, stop: int) -> dict[int, list[int]]:
+        """The choices of each mixture that missed."""
+        words, wanted = choices.cast("I"), {}
+        size = self._machine.program.used * CHOICE_WORDS
+        for mixture in range(self._mixture, stop):
+            at = mixture * LAYER_CHOICE_BYTES // WORD_BYTES
+            if ABSENT in words[at + 1 : at + size : CHOICE_WORDS]:
+                wanted[mixture] = words[at : at + size : CHOICE_WORDS].tolist()
+        return wanted
+
+    async def _resume(self, status: Status, wanted: dict[int, list[int]]) -> None:
+        machine, faulted = self._machine, min(wanted)
+        machine.pace.saw_progress(faulted - self._mixture, faulted=True)
+        await machine.pager.serve(wanted)
+        machine.place_cursor(1, self._guard_bits)
+        self._step, self._mixture = self._mixtures[faulted].steps.start, faulted
+        if status.tripped:
+            # That may have come after the miss, where it means nothing. Only a whole pass can tell.
+            self._step = self._mixture = 0

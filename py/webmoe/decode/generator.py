@@ -1,0 +1,129 @@
+"""The token loop's outer shell: one job at a time, on a machine that is mended when it must be."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import aclosing, asynccontextmanager
+from dataclasses import replace
+
+from webmoe.decode.attempt import Attempt
+from webmoe.decode.cpu_experts import CpuExperts
+from webmoe.decode.guard import Fallback, Tripped
+from webmoe.decode.job import Job, Report, Token
+from webmoe.decode.machine import Machine
+from webmoe.decode.memory import Planner, Wishes
+from webmoe.decode.plan import resolve
+from webmoe.decode.watch import Watch
+from webmoe.errors import WebmoeError
+from webmoe.experts.notes import save_heat
+from webmoe.gpu.device import Device
+
+_SHRINK = 0.75  # of the memory, after an allocation fails
+_DEVICE_LOSSES = 2  # that one job survives
+
+
+class Generator:
+    """A `TokenSource`."""
+
+    def __init__(self, machine: Machine, planner: Planner, wishes: Wishes) -> None:
+        self.machine = machine
+        self.context_tokens = machine.program.layout.context_tokens
+        self.vocabulary_size = machine.program.vocabulary
+        self.wishes = replace(wishes, context_tokens=self.context_tokens)
+        self.fallback = Fallback()
+        self.cpu_experts = CpuExperts(machine)
+        self.fills_slots = True  # whether free slots take in experts as they reach the disk
+        self.device_losses = 0
+        self._planner = planner
+        self._lock = asyncio.Lock()
+        self._closed = False
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        """Sole use of the machine."""
+        async with self._lock:
+            self.check_open()
+            yield
+
+    def check_open(self) -> None:
+        if self._closed:
+            raise WebmoeError("unloaded", "This engine was unloaded. Load the model again.")
+
+    def close(self) -> None:
+        self._closed = True
+        self.machine.device.close()
+
+    async def arrange(
+        self, wishes: Wishes | None = None, on_bytes: Callable[[int, int], None] | None = None
+    ) -> None:
+        """Brings the machine in line with the wishes and the fallback. New ones must fit."""
+        machine, half_cache = self.machine, not self.fallback.active
+        program = machine.program
+        if wishes or program.layout.half_cache != half_cache:
+            wishes = replace(wishes or self.wishes, half_cache=half_cache)
+            program, self.wishes = self._planner.plan(wishes), wishes
+        while not machine.ready or program is not machine.program:
+            try:
+                await machine.install(program, on_bytes)
+            except WebmoeError as error:
+                if error.code != "out-of-memory":
+                    raise
+                less = replace(
+                    self.wishes, budget_bytes=int(program.gpu_bytes * _SHRINK), expert_slots=None
+                )
+                smaller = self._planner.closest(less)
+                if smaller.gpu_bytes >= program.gpu_bytes:
+                    raise
+                program, self.wishes = smaller, replace(less, budget_bytes=smaller.gpu_bytes)
+        if self.fills_slots:
+            await machine.pager.fill(on_bytes)
+
+    async def generate(self, job: Job, report: Report) -> AsyncGenerator[list[Token], None]:
+        plan = resolve(job.execution.get("plan"))
+        limit = min(job.max_tokens, plan.max_tokens or job.max_tokens)
+        machine, output, losses = self.machine, list[int](), 0
+        watch = Watch(machine, job.execution, len(job.prompt) + limit)
+        substitute = self.cpu_experts.compute if plan.routing == "cpu" else None
+        async with self.turn():
+            try:
+                while len(output) < limit and not (output and output[-1] in job.end_tokens):
+                    try:
+                        await self.arrange()
+                        await watch.begin()
+                        sequence = [*job.prompt, *output]
+                        # Whoever watches wants to see every token computed.
+                        machine.rewind(sequence[:1] if watch.active else sequence)
+                        if not output:
+                            report.cached_tokens = len(machine.prefix.tokens)
+                        attempt = Attempt(machine, job, plan, watch, substitute)
+                        await attempt.prefill(sequence)
+                        count = min(limit - len(output), self.fallback.tokens_left or limit)
+                        async with aclosing(attempt.decode(output, count)) as batches:
+                            async for tokens in batches:
+                                output += [token.id for token in tokens]
+                                self.fallback.spend(len(tokens))
+                                yield tokens
+                    except Tripped:
+                        self._fall_back()
+                    except WebmoeError as error:
+                        losses += 1
+                        await self._replace_device(error, losses)
+            finally:
+                report.extras = watch.extras()
+                if not machine.pager.complete and not self._closed:
+                    await save_heat(machine.store, machine.pager.tables)
+
+    def _fall_back(self) -> None:
+        if not self.machine.program.layout.half_cache:
+            raise WebmoeError(
+                "not-finite",
+                "The model computed NaN or infinity even in f32, so its file is probably damaged. "
+                "Download or convert it again.",
+            )
+        self.fallback.trip()
+
+    async def _replace_device(self, error: WebmoeError, losses: int) -> None:
+        self.check_open()
+        if error.code != "device-lost" or losses > _DEVICE_LOSSES:
+            raise error
+        self.device_losses += 1
+        self.machine.move_to(await Device.open(await self.machine.device.adapter.renewed()))

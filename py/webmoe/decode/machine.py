@@ -1,0 +1,120 @@
+"""A program installed on a device, with its weights loaded."""
+
+import asyncio
+import struct
+import time
+from array import array
+from collections.abc import Callable, Sequence
+
+from webmoe.decode.pace import Pace
+from webmoe.decode.prefix import Prefix
+from webmoe.decode.program import Program
+from webmoe.experts.pager import Pager
+from webmoe.gpu.buffers import WORD_BYTES, Buffer, Constant, whole
+from webmoe.gpu.device import Device
+from webmoe.gpu.kernels.sampling import STATUS, Status
+from webmoe.gpu.player import Player
+from webmoe.gpu.tape import CURSOR
+from webmoe.gpu.upload import Uploader
+from webmoe.weights.base import Store
+from webmoe.weights.floats import read_floats
+
+_TIMED_ROUND_TRIPS = 4
+
+
+class Machine:
+    """Until `install` has succeeded, and after one that did not, it is not `ready`."""
+
+    chunk: Player
+    token: Player
+    pace: Pace
+
+    def __init__(self, device: Device, store: Store, program: Program) -> None:
+        self.device = device
+        self.store = store
+        self.program = program
+        self.uploader = Uploader(device, store)
+        self.pager = Pager(store, program.pools)
+        self.prefix = Prefix(program.rewind_tokens)
+        self.ready = False
+        self._filled: set[Buffer] = set()
+
+    def move_to(self, device: Device) -> None:
+        """The old device was lost, and all that it held."""
+        self.device.close()
+        self.device, self.ready = device, False
+        uploaded, self.uploader = self.uploader.bytes_uploaded, Uploader(device, self.store)
+        self.uploader.bytes_uploaded = uploaded
+        self._filled.clear()
+
+    async def install(
+        self, program: Program, on_bytes: Callable[[int, int], None] | None = None
+    ) -> None:
+        """Keeps the weights, experts and KV cache that the old program shares with the new."""
+        device, self.ready = self.device, False
+        for tape in (program.token_tape, program.chunk_tape):
+            for kernel in tape.grids:
+                device.compile(kernel)
+        self._filled &= program.buffers
+        self.uploader.forget_buffers()
+        await device.keep_only(program.buffers)
+        self.program = program
+        new = program.buffers - self._filled
+
+        if new.intersection(program.state_buffers):
+            self.forget_prefix()
+        emptied = any(pool.down.matrix.shards[0].buffer in new for pool in program.pools)
+        self.pager.attach(
+            device, self.uploader, program.pools, program.layout.expert_slots, emptied
+        )
+        pieces = [piece for matrix in program.resident for piece in matrix.pieces()]
+        await self.uploader.upload([piece for piece in pieces if piece.buffer in new], on_bytes)
+        for constant in new:
+            if isinstance(constant, Constant):
+                values = [await read_floats(self.store, source) for source in constant.sources]
+                device.write(constant, constant.derive(*values))
+        self._filled |= new
+
+        self.token, self.chunk = await asyncio.gather(
+            Player.bind(device, program.token_tape), Player.bind(device, program.chunk_tape)
+        )
+        self.pace = Pace(len(program.model.layers), await self._round_trip_seconds())
+        self.ready = True
+
+    async def _round_trip_seconds(self) -> float:
+        await self.read_status()  # waits for the uploads
+        started = time.perf_counter()
+        for _ in range(_TIMED_ROUND_TRIPS):
+            await self.read_status()
+        return (time.perf_counter() - started) / _TIMED_ROUND_TRIPS
+
+    async def read_status(self) -> Status:
+        return Status(*STATUS.unpack(await self.device.read([self.program.sampler.status])))
+
+    def place_cursor(self, tokens: int, guard_bits: int) -> None:
+        """The next pass takes `tokens` tokens from the end of the prefix. Lifts any halt."""
+        position = len(self.prefix.tokens)
+        self.device.write(
+            CURSOR, struct.pack("<4I", position, tokens, self.prefix.parity, guard_bits)
+        )
+        self.device.write(self.program.sampler.report, STATUS.pack(0, 0, position))
+
+    def write_ids(self, ids: Sequence[int], position: int) -> None:
+        content = array("I", ids).tobytes()
+        self.device.write(self.program.sampler.ids, content, position * WORD_BYTES)
+
+    async def supply_embeddings(self, tokens: Sequence[int]) -> None:
+        await self.uploader.upload(self.program.model.embedding.pieces(tokens))
+
+    def forget_prefix(self) -> None:
+        self.prefix = Prefix(self.program.rewind_tokens)
+
+    def rewind(self, prompt: Sequence[int]) -> None:
+        if self.prefix.rewind(prompt):
+            for state, snapshot in self.program.snapshots.items():
+                self.device.copy(whole(snapshot), state)
+
+    def take_snapshot(self) -> None:
+        for state, snapshot in self.program.snapshots.items():
+            self.device.copy(whole(state), snapshot)
+        self.prefix.take_snapshot()

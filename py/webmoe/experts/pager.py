@@ -1,0 +1,161 @@
+"""Acts on the slot tables: loads experts, and keeps the GPU's page tables in step."""
+
+from array import array
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from webmoe.experts.slots import SlotTable
+from webmoe.gpu.device import Device
+from webmoe.gpu.kernels.mixture import ABSENT, Pool
+from webmoe.gpu.upload import Uploader
+from webmoe.weights.base import Store
+from webmoe.weights.gguf import Span
+
+
+class Load(NamedTuple):
+    mixture: int
+    expert: int
+    slot: int
+
+
+class Pager:
+    """Mixtures are numbered from 0 in the order they run, whatever dense layers lie between."""
+
+    def __init__(self, store: Store, pools: Sequence[Pool]) -> None:
+        self.tables = [SlotTable(pool.experts, 0) for pool in pools]
+        self.latest: list[Sequence[int]] = [() for _ in pools]  # the last token's choices
+        self.round_trips = 0
+        self.loads = 0
+        self._store = store
+        self._pools = pools
+        self._unrecorded_hits = 0
+        self._local: set[tuple[int, int]] = set()
+
+    def attach(
+        self, device: Device, uploader: Uploader, pools: Sequence[Pool], slots: int, emptied: bool
+    ) -> None:
+        """Takes on newly laid out pools. The frequencies carry over."""
+        self._device, self._uploader, self._pools = device, uploader, pools
+        for table, pool in zip(self.tables, pools, strict=True):
+            table.slots = min(slots, pool.experts)
+        if emptied:
+            self.clear()
+
+    @property
+    def complete(self) -> bool:
+        """Whether no pass can miss."""
+        return all(table.complete for table in self.tables)
+
+    def clear(self) -> None:
+        for mixture, table in enumerate(self.tables):
+            table.clear()
+            self.publish(mixture)
+
+    def publish(self, mixture: int, only: Collection[int] | None = None) -> None:
+        """Writes a page table. Listing `only` a wave keeps the products from redoing the rest."""
+        entries = array("I", [ABSENT]) * self._pools[mixture].experts
+        for expert, slot in self.tables[mixture].slot_of.items():
+            if only is None or expert in only:
+                entries[expert] = slot
+        self._device.write(self._pools[mixture].page_table, entries.tobytes())
+
+    def spans(self, mixture: int, expert: int) -> list[Span]:
+        return [span for matrix in self._pools[mixture].matrices for span in matrix.spans(expert)]
+
+    def is_local(self, mixture: int, expert: int) -> bool:
+        return all(map(self._store.is_local, self.spans(mixture, expert)))
+
+    async def fetch(self, mixture: int, experts: Sequence[int]) -> None:
+        """Brings experts to the disk, all at once so that their requests are merged."""
+        await self._store.ensure([span for each in experts for span in self.spans(mixture, each)])
+
+    async def serve(self, wanted: Mapping[int, Sequence[int]]) -> None:
+        """Loads the absent experts that each mixture wants.
+
+        The first mixture needs them. The others only guess, from a pass that had already missed,
+        so they get what is on disk and cause no request.
+        """
+        loads = []
+        for place, (mixture, experts) in enumerate(wanted.items()):
+            absent = self.tables[mixture].absent(experts)
+            if place == 0:
+                await self.fetch(mixture, absent)
+            else:
+                absent = [expert for expert in absent if self.is_local(mixture, expert)]
+            loads += self._reserve(mixture, absent, experts)
+        await self._load(loads, demanded=True)
+
+    async def fill(self, on_bytes: Callable[[int, int], None] | None = None) -> None:
+        """Puts the hottest experts that are on disk in the free slots."""
+        loads = []
+        for mixture, table in enumerate(self.tables):
+            if room := table.slots - len(table.slot_of):
+                local = [e for e in table.absent(table.hottest()) if self.is_local(mixture, e)]
+                loads += self._reserve(mixture, sorted(local[:room]), ())
+        await self._load(loads, demanded=False, on_bytes=on_bytes)
+
+    def _reserve(self, mixture: int, experts: list[int], pinned: Collection[int]) -> list[Load]:
+        slots = self.tables[mixture].vacate(len(experts), pinned)
+        return [Load(mixture, *pair) for pair in zip(experts, slots, strict=True)]
+
+    async def _load(
+        self, loads: list[Load], demanded: bool, on_bytes: Callable[[int, int], None] | None = None
+    ) -> None:
+        pieces = [
+            piece
+            for mixture, expert, slot in loads
+            for matrix in self._pools[mixture].matrices
+            for piece in matrix.pieces(expert, slot)
+        ]
+        try:
+            await self._uploader.upload(pieces, on_bytes)
+            for mixture, expert, slot in loads:
+                self.tables[mixture].place(expert, slot, demanded)
+            self.loads += len(loads)
+        finally:
+            for mixture in {load.mixture for load in loads}:
+                self.publish(mixture)
+
+    def record(self, chosen: Sequence[Sequence[int]]) -> None:
+        """Counts a committed token, from each mixture's choices."""
+        self.latest = list(chosen)
+        for table, experts in zip(self.tables, chosen, strict=True):
+            table.record(experts)
+
+    def count_hits(self, uses: int) -> None:
+        """For tokens whose choices nobody looked at, because none could miss."""
+        self._unrecorded_hits += uses
+
+    def stats(self) -> dict[str, Any]:
+        tables = self.tables
+        return {
+            "hits": self._unrecorded_hits + sum(table.hits for table in tables),
+            "misses": sum(table.misses for table in tables),
+            "evictions": sum(table.evictions for table in tables),
+            "loads": self.loads,
+            "resident": sum(len(table.slot_of) for table in tables),
+            "total": sum(pool.experts for pool in self._pools),
+            "slotsPerLayer": max((table.slots for table in tables), default=0),
+            "roundTrips": self.round_trips,
+        }
+
+    def describe(self) -> list[dict[str, Any]]:
+        """For each layer, a letter to an expert: on the GPU, on disk, or remote."""
+
+        def tier(mixture: int, expert: int) -> str:
+            if expert in self.tables[mixture].slot_of:
+                return "g"
+            # Asking the store about thousands of experts several times a second would slow decoding.
+            if (mixture, expert) in self._local or self.is_local(mixture, expert):
+                self._local.add((mixture, expert))
+                return "d"
+            return "r"
+
+        return [
+            {
+                "layer": pool.layer,
+                "tiers": "".join([tier(mixture, expert) for expert in range(pool.experts)]),
+                "used": list(self.latest[mixture]),
+            }
+            for mixture, pool in enumerate(self._pools)
+        ]

@@ -1,0 +1,79 @@
+"""A tape bound to a device."""
+
+import asyncio
+import json
+from array import array
+from typing import Any
+
+from webmoe.bridge import to_js
+from webmoe.errors import WebmoeError
+from webmoe.gpu.buffers import Buffer, whole
+from webmoe.gpu.device import Device
+from webmoe.gpu.tape import Extent, Tape
+
+_TIMED_STEPS = 2048  # a query set holds at most twice as many timestamps
+TIMESTAMPS = Buffer("timestamps", 16 * _TIMED_STEPS)
+_REMEMBERED_GRIDS = 16
+
+
+class Player:
+    def __init__(self, device: Device, tape: Tape, bound: Any) -> None:
+        self.tape = tape
+        self._device = device
+        self._bound = bound
+        self._grids: dict[Extent, Any] = {}
+
+    @classmethod
+    async def bind(cls, device: Device, tape: Tape) -> "Player":
+        compiled = await asyncio.gather(*map(device.compile, tape.grids))
+        kernel_index = {kernel: index for index, kernel in enumerate(tape.grids)}
+        buffer_index = {buffer: index for index, buffer in enumerate(device.buffers)}
+        steps = []
+        for kernel, bindings in tape.steps:
+            index = kernel_index[kernel]
+            views = [tape.view(bindings[name]) for name in compiled[index].bindings]
+            steps.append([index, [[buffer_index[buffer], at, size] for buffer, at, size in views]])
+        bound = device.runtime.bindTape(
+            device.handle,
+            to_js([{"pipeline": each.pipeline, "layout": each.layout} for each in compiled]),
+            to_js(list(device.buffers.values())),
+            json.dumps(steps),
+        )
+        return cls(device, tape, bound)
+
+    def play(self, extent: Extent, start: int = 0, stop: int | None = None) -> None:
+        """Encodes a range of steps. They run at the device's next submission."""
+        stop = len(self.tape) if stop is None else stop
+        self._device.queue.play(self._bound, start, stop, self._grids_for(extent))
+
+    def play_in_layers(self, extent: Extent, start: int = 0, stop: int | None = None) -> None:
+        """Submits each layer by itself: a system resets a GPU that is too long on one submission."""
+        stop = len(self.tape) if stop is None else stop
+        ends = [probe.step for probe in self.tape.probes if probe.stage == "layer_output"]
+        for end in [*(end for end in ends if start < end < stop), stop]:
+            self.play(extent, start, end)
+            self._device.queue.submit()
+            start = end
+
+    async def time(self, extent: Extent) -> list[tuple[str, float]]:
+        """Plays the tape, and gives the label and the GPU's microseconds of each step that ran."""
+        device, tape, grids = self._device, self.tape, self._grids_for(extent)
+        if not device.handle.features.has("timestamp-query"):
+            raise WebmoeError("no-timestamps", "This GPU has no timestamp queries to profile with.")
+        stamps = array("Q")
+        for start in range(0, len(tape), _TIMED_STEPS):
+            stop = min(start + _TIMED_STEPS, len(tape))
+            device.queue.playTimed(self._bound, start, stop, grids, device.buffers[TIMESTAMPS])
+            stamps.frombytes(await device.read([whole(TIMESTAMPS)]))
+        return [
+            (tape.labels[step.kernel], (stamps[2 * index + 1] - stamps[2 * index]) / 1000)
+            for index, step in enumerate(tape.steps)
+            if tape.grids[step.kernel](extent)[0]
+        ]
+
+    def _grids_for(self, extent: Extent) -> Any:
+        if extent not in self._grids:
+            if len(self._grids) == _REMEMBERED_GRIDS:
+                self._grids.clear()
+            self._grids[extent] = to_js([grid(extent) for grid in self.tape.grids.values()])
+        return self._grids[extent]

@@ -1,0 +1,168 @@
+// Turns raw projections into heads: norms, then RoPE. Stores keys and values in the cache.
+//
+// projections: [token, STRIDE], with queries at 0, keys at KEYS_AT and values at VALUES_AT.
+// A workgroup prepares ROWS queries of one KV head and, if FRESH, a token's key and value.
+// Row r is head r % SHARING of that KV head, for token r / SHARING.
+
+#include parts/cursor
+#include parts/maths
+
+var<uniform> cursor: Cursor;
+var<storage> projections: array<f32>;
+var<storage> turns: array<u32>;  // per pair of dimensions: turns per position, times 2^32
+#if norms
+var<storage> norms: array<f32>;  // the queries' weights, then the keys'
+#end
+
+// The cache is a ring of CAPACITY positions.
+// keys: [KV head, quad, position], so that neighbouring threads read neighbouring keys.
+// values: [KV head, position, quad].
+#if HALF_CACHE
+alias Cached = vec2u;
+fn widen(cached: Cached) -> vec4f {
+    return vec4f(unpack2x16float(cached.x), unpack2x16float(cached.y));
+}
+fn narrow(value: vec4f) -> Cached {
+    return vec2u(pack2x16float(value.xy), pack2x16float(value.zw));
+}
+#else
+alias Cached = vec4f;
+fn widen(cached: Cached) -> vec4f {
+    return cached;
+}
+fn narrow(value: vec4f) -> Cached {
+    return value;
+}
+#end
+#if FRESH
+var<storage, read_write> keys: array<Cached>;
+var<storage, read_write> values: array<Cached>;
+var<storage, read_write> tripped: atomic<u32>;
+#else
+var<storage> keys: array<Cached>;
+var<storage> values: array<Cached>;
+#end
+
+const QUADS = HEAD / 4;
+const SHARING = HEADS / KV_HEADS;
+const KEY = ROWS;  // where the fresh key and value are among the vectors
+const VALUE = ROWS + 1;
+const VECTORS = ROWS + 2 * u32(FRESH);
+const SUMMERS = min(THREADS / VECTORS, 32);
+
+var<workgroup> vectors: array<vec4f, VECTORS * QUADS>;
+var<workgroup> head_squares: array<f32, VECTORS * SUMMERS>;
+
+fn key_index(kv_head: u32, position: u32, quad: u32) -> u32 {
+    return (kv_head * QUADS + quad) * CAPACITY + position % CAPACITY;
+}
+
+fn value_index(kv_head: u32, position: u32, quad: u32) -> u32 {
+    return (kv_head * CAPACITY + position % CAPACITY) * QUADS + quad;
+}
+
+struct Source {
+    token: u32,
+    at: u32,  // in `projections`
+    norm_at: u32,  // in `norms`
+    span_at: u32,  // the values that share its norm
+    span: u32,
+}
+
+fn source_of(vector: u32, kv_head: u32, first_row: u32, fresh_token: u32) -> Source {
+    let is_query = vector < KEY;
+    let row = first_row + vector;
+    let token = select(fresh_token, min(row / SHARING, cursor.tokens - 1), is_query);
+    let start = token * STRIDE + select(select(VALUES_AT, KEYS_AT, vector == KEY), 0, is_query);
+    let offset = select(kv_head * HEAD, (kv_head * SHARING + row % SHARING) * QUERY_STEP, is_query);
+#if NORM_SPANS_HEADS
+    let norm_at = select(HEADS * HEAD, 0, is_query) + offset;
+    return Source(token, start + offset, norm_at, start, select(KV_HEADS, HEADS, is_query) * HEAD);
+#else
+    return Source(token, start + offset, select(HEAD, 0, is_query), start + offset, HEAD);
+#end
+}
+
+fn weighted(source: Source, dimension: u32) -> f32 {
+#if norms
+    return projections[source.at + dimension] * norms[source.norm_at + dimension];
+#else
+    return projections[source.at + dimension];
+#end
+}
+
+fn rotated(source: Source, dimension: u32) -> f32 {
+    if dimension >= ROTARY {
+        return weighted(source, dimension);
+    }
+#if ADJACENT_PAIRS
+    let pair = dimension / 2;
+    let partner = dimension ^ 1;
+#else
+    let pair = dimension % (ROTARY / 2);
+    let partner = (dimension + ROTARY / 2) % ROTARY;
+#end
+    // Whole turns overflow away, so the angle is as exact at a late position as at an early one.
+    let angle = f32(bitcast<i32>((cursor.position + source.token) * turns[pair])) * 1.4629180793e-9;
+    let across = select(1.0, -1.0, dimension < partner) * weighted(source, partner);
+    return ROPE_SCALE * (weighted(source, dimension) * cos(angle) + across * sin(angle));
+}
+
+// Fills `vectors`.
+fn prepare_heads(thread: u32, kv_head: u32, first_row: u32, fresh_token: u32) {
+#if norms
+    if thread < VECTORS * SUMMERS {
+        let source = source_of(thread / SUMMERS, kv_head, first_row, fresh_token);
+        var squares = 0.0;
+        for (var quad = thread % SUMMERS; quad < source.span / 4; quad += SUMMERS) {
+#unroll i 4
+            let value = projections[source.span_at + 4 * quad + i];
+            squares += value * value;
+#end
+        }
+        head_squares[thread] = squares;
+    }
+    workgroupBarrier();
+#end
+    for (var index = thread; index < VECTORS * QUADS; index += THREADS) {
+        let vector = index / QUADS;
+        let source = source_of(vector, kv_head, first_row, fresh_token);
+        var four: vec4f;
+        for (var i = 0u; i < 4; i++) {
+            let dimension = index % QUADS * 4 + i;
+            if vector == VALUE {
+                four[i] = projections[source.at + dimension];
+            } else {
+                four[i] = rotated(source, dimension);
+            }
+        }
+#if norms
+        if vector != VALUE || NORM_VALUES {
+            var squares = 0.0;
+            for (var i = 0u; i < SUMMERS; i++) {
+                squares += head_squares[vector * SUMMERS + i];
+            }
+            four *= inverse_rms(squares, source.span, EPSILON);
+        }
+#end
+        vectors[index] = four;
+    }
+    workgroupBarrier();
+}
+
+#if FRESH
+fn store_fresh(thread: u32, kv_head: u32, position: u32) {
+    for (var quad = thread; quad < QUADS; quad += THREADS) {
+        let key = vectors[KEY * QUADS + quad];
+        let value = vectors[VALUE * QUADS + quad];
+        // The test comes before narrowing, for WGSL does not define what overflow gives.
+#unroll i 4
+        if max(magnitude_bits(key[i]), magnitude_bits(value[i])) > cursor.guard_bits {
+            atomicStore(&tripped, 1);
+        }
+#end
+        keys[key_index(kv_head, position, quad)] = narrow(key);
+        values[value_index(kv_head, position, quad)] = narrow(value);
+    }
+}
+#end

@@ -1,0 +1,61 @@
+// Copies rows of GGUF blocks into the layout that parts/weights.wgsl reads. No bit is changed.
+// source: rows as in the file. One thread writes 16 bytes of `destination`.
+
+struct Piece {
+    source_byte: u32,
+    first_chunk: u32,  // in the destination
+    rows: u32,
+    source_row_bytes: u32,
+    row_chunks: u32,
+    blocks: u32,  // in a row
+    block_bytes: u32,
+    body_at: u32,  // within a block
+    body_chunks: u32,
+    chunk_major: u32,
+}
+
+var<uniform> piece: Piece;
+var<storage> source: array<u32>;
+var<storage, read_write> destination: array<vec4u>;
+
+fn body_chunk(row_byte: u32, index: u32) -> vec4u {
+    let by_block = vec2u(index / piece.body_chunks, index % piece.body_chunks);
+    let by_chunk = vec2u(index % piece.blocks, index / piece.blocks);
+    let place = select(by_block, by_chunk, piece.chunk_major != 0);
+    let byte = row_byte + place.x * piece.block_bytes + piece.body_at + place.y * 16;
+    let at = byte / 4;
+    let words = vec4u(source[at], source[at + 1], source[at + 2], source[at + 3]);
+    let shift = vec4u(byte % 4 * 8);
+    // Two shifts, because one of 32 bits would be taken modulo 32.
+    let carried = (vec4u(words.yzw, source[at + 4]) << (31 - shift)) << vec4u(1);
+    return (words >> shift) | carried;
+}
+
+fn rest_chunk(row_byte: u32, index: u32) -> vec4u {
+    let rest_bytes = piece.block_bytes - piece.body_chunks * 16;
+    let rest_at = select(0, piece.body_chunks * 16, piece.body_at == 0);
+    var words = vec4u();
+    for (var i = 0u; i < 16; i++) {
+        let wanted = index * 16 + i;
+        let block = min(wanted / rest_bytes, piece.blocks - 1);
+        let byte = row_byte + block * piece.block_bytes + rest_at + wanted % rest_bytes;
+        words[i / 4] |= ((source[byte / 4] >> (byte % 4 * 8)) & 0xff) << (i % 4 * 8);
+    }
+    return words;
+}
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(global_invocation_id) id: vec3u) {
+    let row = id.x / piece.row_chunks;
+    let index = id.x % piece.row_chunks;
+    if row >= piece.rows {
+        return;
+    }
+    let row_byte = piece.source_byte + row * piece.source_row_bytes;
+    let bodies = piece.blocks * piece.body_chunks;
+    if index < bodies {
+        destination[piece.first_chunk + id.x] = body_chunk(row_byte, index);
+    } else {
+        destination[piece.first_chunk + id.x] = rest_chunk(row_byte, index - bodies);
+    }
+}
