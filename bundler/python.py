@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import json
-import shutil
 import tempfile
 import tomllib
 import zipfile
@@ -15,6 +14,7 @@ from bundler.tools import CACHE, NODE_MODULES, ROOT, call_node, files_under
 
 PACKAGE = ROOT / "py" / "webmoe"
 NOT_FOR_BROWSERS = (PACKAGE / "cli", PACKAGE / "static")
+SNAPSHOT_CACHE = CACHE / "snapshots"
 SNAPSHOTS_KEPT = 8
 
 
@@ -33,24 +33,29 @@ def package_files() -> dict[str, str]:
     return {name.as_posix(): path.read_text(encoding="utf-8") for name, path in paths.items()}
 
 
-def write_snapshot(files: Mapping[str, str], out: Path) -> None:
-    """Takes some seconds, so it is done again only when the Python or Pyodide has changed."""
+def write_snapshot(files: Mapping[str, str], out: Path) -> Any:
+    """Returns its layout. A snapshot takes some seconds, so the last few are kept."""
     sources = json.dumps({name: text for name, text in files.items() if name.endswith(".py")})
     tool, script = ROOT / "bundler" / "snapshot.mjs", ROOT / "bundler" / "preload.py"
-    inputs = (tool, script, NODE_MODULES / "pyodide" / "package.json")
+    inputs = (tool, script, ROOT / "web" / "snapshot.js", NODE_MODULES / "pyodide" / "package.json")
     key = hashlib.sha256(b"".join([sources.encode(), *map(Path.read_bytes, inputs)])).hexdigest()
-    kept = CACHE / "snapshots" / f"{key}.snapshot"
+    kept = SNAPSHOT_CACHE / f"{key}.zip"
     if not kept.exists():
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=kept.parent) as scratch:
-            listing, draft = Path(scratch) / "files.json", Path(scratch) / "draft"
+        SNAPSHOT_CACHE.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=SNAPSHOT_CACHE) as scratch:
+            listing, draft = Path(scratch) / "files.json", Path(scratch) / "draft.zip"
             listing.write_text(sources)
-            call_node(tool, "writeSnapshot", str(listing), script.read_text(), str(draft))
+            layout = call_node(tool, "writeSnapshot", str(listing), script.read_text(), str(out))
+            with zipfile.ZipFile(draft, "w") as archive:
+                archive.writestr("layout", json.dumps(layout))
+                archive.write(out, "snapshot")
             draft.replace(kept)
-        by_age = sorted(kept.parent.glob("*.snapshot"), key=lambda path: path.stat().st_mtime)
+        by_age = sorted(SNAPSHOT_CACHE.glob("*.zip"), key=lambda path: path.stat().st_mtime)
         for old in by_age[:-SNAPSHOTS_KEPT]:
             old.unlink(missing_ok=True)
-    shutil.copy(kept, out)
+    with zipfile.ZipFile(kept) as archive:
+        out.write_bytes(archive.read("snapshot"))
+        return json.loads(archive.read("layout"))
 
 
 def write_wheel(files: Mapping[str, str], runtime: Path, folder: Path) -> Path:

@@ -50,14 +50,14 @@ def build_site(site: Path, with_page: bool = True) -> None:
 def build_engine(site: Path) -> set[Path]:
     """Write the engine folder and webmoe.js. Returns the JavaScript sources that went in."""
     engine = site / "engine"
-    sources = esbuild([WEB / "worker.js", WEB / "boot.js"], engine)
-    sources |= esbuild(sorted((WEB / "runtime").glob("*.js")), engine / "runtime")
+    sources = esbuild(sorted((WEB / "runtime").glob("*.js")), engine / "runtime")
     for name in PYODIDE_FILES:
         shutil.copy(NODE_MODULES / "pyodide" / name, engine)
     shutil.copy(pyodide_wheel("numpy", NUMPY_VERSION), engine / "numpy.zip")
     files = package_files()
     (engine / "python-files.json").write_text(json.dumps(files))
-    write_snapshot(files, engine / "python.snapshot")
+    layout = define("SNAPSHOT_LAYOUT", write_snapshot(files, engine / "python.snapshot"))
+    sources |= esbuild([WEB / "worker.js", WEB / "boot.js"], engine, layout)
 
     engine = engine.rename(site / f"engine-{_digest(engine)}")
     (site / "build.json").write_text(json.dumps({"engine": f"{engine.name}/"}))

@@ -5,8 +5,12 @@ import { readFile, writeFile } from "node:fs/promises";
 import { gzipSync } from "node:zlib";
 import { loadPyodide } from "pyodide";
 import { installFiles } from "../web/python-files.js";
+import { packSnapshot } from "../web/snapshot.js";
 
-/** `filesPath` holds the package as `{ path: text }`, and `script` imports what is to be kept. */
+/**
+ * `filesPath` holds the package as `{ path: text }`, and `script` imports what is to be kept.
+ * Returns the snapshot's layout.
+ */
 export async function writeSnapshot(filesPath, script, outPath) {
   const files = JSON.parse(await readFile(filesPath, "utf8"));
   const pyodide = await loadPyodide({
@@ -16,5 +20,7 @@ export async function writeSnapshot(filesPath, script, outPath) {
     fsInit: installFiles(files),
   });
   pyodide.runPython(script);
-  await writeFile(outPath, gzipSync(pyodide.makeMemorySnapshot()));
+  const { layout, pieces } = packSnapshot(pyodide.makeMemorySnapshot());
+  await writeFile(outPath, gzipSync(Buffer.concat(pieces)));
+  return layout;
 }

@@ -5,6 +5,7 @@ import { loadPyodide } from "pyodide";
 import createModule from "pyodide/pyodide.asm.mjs";
 import { info } from "pyodide/pyodide-lock.json";
 import { installFiles } from "./python-files.js";
+import { unpackSnapshot } from "./snapshot.js";
 
 const beside = (name) => new URL(name, import.meta.url).href;
 const RESEED = "import random; random.seed()"; // or every visitor would draw the same numbers
@@ -20,21 +21,21 @@ async function downloadSnapshot() {
   return new Response(body.pipeThrough(new DecompressionStream("gzip"))).arrayBuffer();
 }
 
-/**
- * CPython keeps in its memory a pointer to a call trampoline, which only some JavaScript engines
- * can compile. This browser's pointer must stand, not that of the Node that took the snapshot.
- */
+/** Pyodide is handed only the snapshot's preamble, so that it compiles while the rest arrives. */
 async function createPyodideModule(settings) {
-  const module = await Promise.race([wasmFailure(), createModule(settings)]);
+  const [module, snapshot] = await Promise.all([
+    Promise.race([wasmFailure(), createModule(settings)]),
+    downloadSnapshot(),
+  ]);
+  if (module.HEAPU8.length < SNAPSHOT_LAYOUT.heapBytes)
+    module.growMemory(SNAPSHOT_LAYOUT.heapBytes);
+  // CPython keeps a pointer to a call trampoline, which only some JavaScript engines can compile.
+  // This browser's pointer must stand, not that of the Node that took the snapshot.
   const offset = module.HEAP32[module.__PyEM_EMSCRIPTEN_TRAMPOLINE_OFFSET / 4];
   const word = (module.__PyRuntime + offset) / 4;
   const trampoline = module.HEAP32[word];
-  const { restoreSnapshot } = module.API;
-  module.API.restoreSnapshot = (snapshot) => {
-    const restored = restoreSnapshot(snapshot);
-    module.HEAP32[word] = trampoline;
-    return restored;
-  };
+  unpackSnapshot(SNAPSHOT_LAYOUT, snapshot, module.HEAPU8);
+  module.HEAP32[word] = trampoline;
   return module;
 }
 
@@ -58,7 +59,7 @@ export async function bootPython() {
     createPyodideModule,
     lockFileContents: { info, packages: {} },
     fsInit: installFiles(files),
-    _loadSnapshot: downloadSnapshot(),
+    _loadSnapshot: Uint8Array.from(SNAPSHOT_LAYOUT.preamble),
   });
   const [pyodide] = await Promise.all([loading, files]);
   pyodide.runPython(RESEED);
