@@ -31,11 +31,9 @@ export interface LoadOptions extends InspectOptions {
   /** Default: on demand from the page's own origin, in order from any other. */
   fetch?: "on-demand" | "in-order";
   backgroundDownload?: boolean;
-  /** The optional GPU features to use. Default: all that help. */
-  gpuFeatures?: GpuFeature[];
+  /** `[]` keeps to WebGPU's default limits. Default: `["limits"]`, the adapter's own. */
+  gpuFeatures?: "limits"[];
 }
-
-export type GpuFeature = "f16" | "subgroups" | "dot" | "limits";
 
 export interface RequestOptions {
   signal?: AbortSignal;
@@ -50,10 +48,10 @@ export function preload(options?: AssetOptions): Promise<void>;
 export function checkSupport(): Promise<Support>;
 export function listCached(options?: AssetOptions): Promise<CachedModel[]>;
 export function deleteCached(id: string, options?: AssetOptions): Promise<void>;
-/** Times matrix-vector products of each weight type against a plain read. */
+/** Times matrix-vector products of each weight type against a plain read, in bytes a second. */
 export function bandwidth(
-  options?: AssetOptions & { signal?: AbortSignal; gpuFeatures?: GpuFeature[] },
-): Promise<unknown>;
+  options?: AssetOptions & { signal?: AbortSignal },
+): Promise<{ read: number; matvec: Record<string, number> }>;
 
 export class WebmoeError extends Error {
   /** docs/errors.md lists the codes. */
@@ -78,6 +76,8 @@ export interface CachedModel {
 }
 
 export interface ModelInfo {
+  /** As `listCached` and `deleteCached` know it. */
+  id: string;
   name: string;
   architecture: string;
   layers: number;
@@ -120,7 +120,7 @@ export interface Engine {
   clearExperts(): Promise<void>;
   pauseDownload(): Promise<void>;
   resumeDownload(): Promise<void>;
-  plan(): Promise<Record<string, unknown>>;
+  plan(overrides?: Plan): Promise<Record<string, unknown>>;
   activateFallback(tokens?: number): Promise<void>;
   resetFallback(): Promise<void>;
   setDequantizedCache(bytes: number): Promise<void>;
@@ -158,9 +158,16 @@ export interface Stats {
       total: number;
     };
   };
-  gpu: { name: string; software: boolean; budgetBytes: number; usedBytes: number };
+  gpu: {
+    name: string;
+    software: boolean;
+    budgetBytes: number | null;
+    usedBytes: number;
+    deviceLosses: number;
+  };
   heapBytes: number;
   plan: Record<string, unknown>;
+  dequantizedCache: Record<string, number>;
 }
 
 export interface Endpoint<Request, Choice, ChunkChoice> {
@@ -195,11 +202,30 @@ export interface CommonRequest {
   stop?: string | string[] | null;
   ignore_eos?: boolean | null;
   stream_options?: { include_usage?: boolean } | null;
-  plan?: Record<string, unknown>;
-  probes?: Record<string, unknown>[];
+  plan?: Plan;
+  probes?: { stage: Stage; layers?: number[]; tokens?: number[]; values?: boolean }[];
   return_logits?: boolean;
   return_routing?: boolean;
 }
+
+/** docs/plans.md describes these. */
+export interface Plan {
+  kernel_path?: "tiled" | "vector";
+  routing?: "gpu" | "cpu";
+  command_batching?: boolean;
+  multi_token?: boolean;
+  batch_tokens?: number;
+  readback_interval?: number;
+  ring_size?: number;
+  stop_check?: "token" | "batch";
+  pass_layers?: number;
+  chunk_tokens?: number;
+  max_tokens?: number;
+  guard?: boolean;
+  guard_threshold?: number;
+}
+
+export type Stage = "embedding" | "attention" | "router" | "experts" | "layer_output" | "logits";
 
 export interface CompletionRequest extends CommonRequest {
   prompt: string | number[];

@@ -39,9 +39,9 @@ export async function deleteCached(id, { assetsUrl } = {}) {
   await connect(assetsUrl).start({ method: "deleteCached", arguments: [id] }).result;
 }
 
-export async function bandwidth({ assetsUrl, signal, ...options } = {}) {
+export async function bandwidth({ assetsUrl, signal } = {}) {
   const connection = await connectWithGpu(assetsUrl);
-  return connection.start({ method: "bandwidth", options }, { signal }).result;
+  return connection.start({ method: "bandwidth" }, { signal }).result;
 }
 
 function connect(assetsUrl) {

@@ -22,7 +22,7 @@ export async function runBenchmark(job, onResult) {
   };
   if (job.measures.includes("bandwidth") && job.engine === "webmoe") {
     await inFrame(job, (module) =>
-      attempt("bandwidth", async () => ({ tables: await module.bandwidth(job.settings) })),
+      attempt("bandwidth", async () => ({ tables: await module.bandwidth() })),
     );
   }
   const onModel = job.measures.filter((name) => name in MEASURES);

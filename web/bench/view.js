@@ -14,7 +14,7 @@ const RUNS = {
     settings: { gpuMemory: null, expertSlots: "50%" },
   },
   plain: {
-    label: "webmoe, no features",
+    label: "webmoe, default limits",
     engine: "webmoe",
     settings: { gpuMemory: null, gpuFeatures: [] },
   },

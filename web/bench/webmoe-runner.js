@@ -3,8 +3,13 @@
 const webmoe = await import(new URL("../webmoe.js", document.baseURI).href);
 const POLL_MILLISECONDS = 100;
 
-export function bandwidth({ gpuFeatures }) {
-  return webmoe.bandwidth({ gpuFeatures });
+export async function bandwidth() {
+  const { read, matvec } = await webmoe.bandwidth();
+  return Object.entries({ read, ...matvec }).map(([kernel, bytesPerSecond]) => ({
+    kernel,
+    "GB/s": bytesPerSecond / 1e9,
+    "% of read": (100 * bytesPerSecond) / read,
+  }));
 }
 
 /**
