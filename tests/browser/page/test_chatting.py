@@ -143,7 +143,7 @@ def test_a_long_chat_opens_whole_and_at_its_end(tab):
     expect(tab.page.get_by_text("Message 59")).to_be_in_viewport()
 
 
-def test_the_chat_survives_a_lost_device(tab):
+def test_the_chat_survives_a_lost_device_that_the_engine_cannot_mend(tab):
     tab.script(answer="Half of it", answerError={"code": "device-lost", "message": "GPU reset."})
     tab.ask("Hi")
     expect(tab.alert).to_contain_text("GPU reset.")

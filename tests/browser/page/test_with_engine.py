@@ -143,19 +143,19 @@ def test_the_chat_goes_on_after_the_gpu_is_lost(open_tab, expected_answer):
     tab = open_tab("webmoe/", context=CLIPBOARD)
     tab.worker().evaluate("""() => {
       const { requestDevice } = GPUAdapter.prototype;
+      self.devices = [];
       GPUAdapter.prototype.requestDevice = async function (options) {
-        return (self.device = await requestDevice.call(this, options));
+        devices.push(await requestDevice.call(this, options));
+        return devices.at(-1);
       };
     }""")
     tab.change_settings(GREEDY)
     tab.ask(QUESTION)
-    tab.worker().evaluate("device.destroy()")
+    tab.worker().evaluate("devices[0].destroy()")
     tab.button("Regenerate").click()
     expect(tab.answers).to_contain_text("2 / 2")
-    if tab.alert.count():  # the engine may have mended it unseen
-        tab.button("Try again").click()
-        expect(tab.answers).to_contain_text("3 / 3")
     assert last_answer(tab) == expected_answer
+    assert tab.worker().evaluate("devices.length") == 2
 
 
 def test_the_pages_policy_binds_the_worker(open_tab, hub):
