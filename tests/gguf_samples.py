@@ -40,6 +40,13 @@ class Sample:
         return sum(self.array(piece).nbytes for piece in pieces)
 
 
+def finish(writer):
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
 def write_sample(folder: Path, seed=0, width=40, tensors_per_file=0, tokens=50, layers=LAYERS):
     """Width 40 makes about 0.4 MB, and the size grows with its square."""
     random = np.random.default_rng(seed)
@@ -53,8 +60,5 @@ def write_sample(folder: Path, seed=0, width=40, tensors_per_file=0, tokens=50, 
     writer.add_token_list([f"tökén {index}" for index in range(tokens)])
     for name, values in arrays.items():
         writer.add_tensor(name, values)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
+    finish(writer)
     return Sample({path.name: path.read_bytes() for path in sorted(folder.iterdir())}, arrays)

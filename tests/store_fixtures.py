@@ -1,5 +1,6 @@
 """Fixtures for the browser tests of webmoe.weights: two faulty hosts, and tabs that use them."""
 
+import base64
 import functools
 
 import pytest
@@ -27,6 +28,10 @@ def refused(code, words=""):
 
 def assert_whole(store, model):
     assert store.digests(list(model.arrays)) == model.digests(model.arrays)
+
+
+def picked(files):
+    return {name: base64.b64encode(content).decode() for name, content in files.items()}
 
 
 class Steps:

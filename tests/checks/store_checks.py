@@ -28,6 +28,13 @@ def engine_order(header):
     return list(groups.values())
 
 
+def source_of(source):
+    """A dict stands for local files: by name, in base64."""
+    if not isinstance(source, dict):
+        return source
+    return [js.File.new(to_js([base64.b64decode(text)]), name) for name, text in source.items()]
+
+
 class Session:
     def __init__(self):
         self.events = []
@@ -37,15 +44,12 @@ class Session:
     async def open(self, source, options):
         if source == "picked":
             source = await js.picked
-        elif isinstance(source, dict):
-            source = [
-                js.File.new(to_js([base64.b64decode(content)]), name)
-                for name, content in source.items()
-            ]
         patience = Patience(**QUICK | options.pop("patience", {}))
         fetch = options.pop("fetch", None)
         settings = StoreSettings(patience=patience, **options)
-        self.store = store = await open_store(source, fetch, self.events.append, settings)
+        self.store = store = await open_store(
+            source_of(source), fetch, self.events.append, settings
+        )
         return {"name": store.name, "sizeBytes": store.size_bytes, "onDemand": store.on_demand}
 
     async def prepare(self):

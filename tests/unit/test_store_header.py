@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gguf_samples import write_sample
+from gguf_samples import finish, write_sample
 from webmoe.errors import WebmoeError
 from webmoe.weights.gguf import join_parts, read_part
 from webmoe.weights.types import WEIGHT_TYPES
@@ -58,10 +58,7 @@ def written(tmp_path_factory):
         kind = gguf.GGMLQuantizationType[name.upper()]
         shape = gguf.quants.quant_shape_to_byte_shape((2, 3, 256), kind)
         writer.add_tensor(name, np.zeros(shape, np.uint8), raw_dtype=kind)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
+    finish(writer)
     return path
 
 

@@ -64,18 +64,14 @@ class CacheEntry:
 
     async def describe(self) -> dict[str, Any] | None:
         manifest = await self.manifest()
+        table_bytes = 8 * manifest["blocks"] if manifest else 0
         try:
-            file = await self._runtime.openFile(f"{self._folder}/blocks", False)
+            reserved, table = await self._runtime.readStart(f"{self._folder}/blocks", table_bytes)
+            cached = self._runtime.DiskBlocks.storedBytes(table)
         except JsException as error:
-            if error.name != _LOCKED:
+            if error.name == "NotFoundError":
                 return None
             reserved = cached = None
-        else:
-            reserved = file.getSize()
-            cached = self._runtime.DiskBlocks.storedBytes(
-                file, manifest["blocks"] if manifest else 0
-            )
-            file.close()
         # An entry that cannot be read is still listed, so that its room can be won back.
         known = manifest or {"name": "Unreadable download", "url": None, "sizeBytes": reserved}
         return {
@@ -122,7 +118,7 @@ async def all_manifests(runtime: Any) -> list[tuple[CacheEntry, dict[str, Any]]]
 
 
 async def list_cached() -> list[dict[str, Any]]:
-    """The models on disk. `cachedBytes` is None while another tab has sole use of one."""
+    """The models on disk. `cachedBytes` is None if a download in progress kept it from view."""
     described = [await entry.describe() for entry in await all_entries(await load_runtime())]
     return [model for model in described if model]
 

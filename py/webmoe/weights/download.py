@@ -46,6 +46,9 @@ class Download:
         self._on_progress = on_progress
         self._on_demand = on_demand
         self._ranged = all(file.facts.ranged for file in files)
+        # Where versions are told apart by a sample, each request has a second one inside it.
+        sampled = any(file.facts.sample for file in files)
+        self._most = MAX_REQUESTS // (2 if sampled else 1) if self._ranged else 1
         self._run_bytes = SHORTEST_RUN_BYTES if on_demand else LONGEST_RUN_BYTES
         self._requests: dict[asyncio.Task[None], bool] = {}  # and whether each is a planned one
         self._waits: list[_Wait] = []
@@ -55,7 +58,7 @@ class Download:
     def status(self) -> dict[str, Any]:
         schedule = self._schedule
         return {
-            "state": "complete" if schedule.complete and schedule.total_bytes else self.state,
+            "state": "complete" if schedule.complete else self.state,
             "loaded": schedule.loaded_bytes,
             "total": schedule.total_bytes,
             "error": str(self._error) if self.state == "failed" else None,
@@ -95,16 +98,15 @@ class Download:
         return runs_of(block for block in blocks if self._on_demand or kind(block) == UNPLANNED)
 
     def _fill(self) -> None:
-        most = MAX_REQUESTS if self._ranged else 1
         waits = [wait for wait in self._waits if not wait.done.done()]
         for wait in waits:
-            while len(self._requests) < most:
+            while len(self._requests) < self._most:
                 if not (run := self._schedule.claim_needed(wait.to_request, SHORTEST_RUN_BYTES)):
                     break
                 self._start(run, planned=False)
         if self.state in ("paused", "failed"):
             return
-        while len(self._requests) < min(most, PLANNED_REQUESTS):
+        while len(self._requests) < min(self._most, PLANNED_REQUESTS):
             run = self._schedule.claim_planned(self._run_bytes, dense_only=self.state == "idle")
             if not run:
                 break

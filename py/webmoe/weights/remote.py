@@ -74,7 +74,7 @@ class RemoteStore(Store):
     def is_local(self, span: Span) -> bool:
         if not self._open:
             return False
-        return all(map(self._shelf.schedule.holds, self._veil.widen([self._blocks.covering(span)])))
+        return all(map(self._shelf.schedule.holds, self._widen([self._blocks.covering(span)])))
 
     async def ensure(self, spans: Sequence[Span]) -> None:
         await self._ensure([self._blocks.covering(span) for span in spans])
@@ -148,9 +148,12 @@ class RemoteStore(Store):
         network.say_waiting(self._notice)
         return MemoryShelf(self._runtime, self._blocks, self._memory_bytes, self._embedding)
 
+    def _widen(self, runs: Sequence[range]) -> Sequence[range]:
+        return runs if self._shelf.schedule.complete else self._veil.widen(runs)
+
     async def _ensure(self, runs: Sequence[range]) -> None:
         self._check_open()
-        if not (missing := self._shelf.schedule.missing(self._veil.widen(runs))):
+        if not (missing := self._shelf.schedule.missing(self._widen(runs))):
             return
         if not self.on_demand and self._download.state == "paused":
             self._network.say_waiting("The download is paused. Resume it to go on.")

@@ -29,7 +29,7 @@ class Schedule:
 
     @property
     def complete(self) -> bool:
-        return self.loaded_bytes == self.total_bytes
+        return self.loaded_bytes == self.total_bytes > 0
 
     def plan(self, groups: Sequence[Sequence[range]]) -> None:
         dense = merged(groups[0]) if groups else []

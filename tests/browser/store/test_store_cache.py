@@ -167,10 +167,11 @@ def test_where_files_are_exclusive_the_second_tab_says_why_it_waits(tab, second_
     url = home.put("model.gguf", sample().content)
     second_tab.run_in_worker(EXCLUSIVE_HANDLES)
     first, second = tab.load(url), second_tab.open(url)
+    first.digests(sample().dense)
     second.begin("prepare")
     assert not second.ended(0.6)
     assert "Another tab" in second.progress()[-1]["message"]
-    assert second_tab.cache.list_cached()[0]["cachedBytes"] is None
+    assert second.cached_bytes() == first.cached_bytes() > 0
     first.close()
     second.finish()
     assert_whole(second, sample())

@@ -1,18 +1,12 @@
 """The right bytes come back, from URLs and from local files, and no others are fetched."""
 
-import base64
-
 import pytest
 
 from gguf_samples import EMBEDDING, expert
-from store_fixtures import refused
+from store_fixtures import picked, refused
 
 FIRST_READ_BYTES = 2**14
 PADDING_BYTES = 32
-
-
-def picked(files):
-    return {name: base64.b64encode(content).decode() for name, content in files.items()}
 
 
 def cut(content, count):

@@ -79,10 +79,8 @@ export class DiskBlocks extends Blocks {
     if (file.getSize() !== fileBytes) throw failure("QuotaExceededError", "No room.");
   }
 
-  static storedBytes(file, count) {
-    const table = new Uint32Array(2 * count);
-    file.read(table, { at: 0 });
-    return table.reduce((sum, value, i) => (i % 2 ? sum : sum + value), 0);
+  static storedBytes(table) {
+    return new Uint32Array(table).reduce((sum, value, i) => (i % 2 ? sum : sum + value), 0);
   }
 
   /** 1 for each block in the range that the table lists now: another tab may have added some. */

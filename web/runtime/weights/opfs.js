@@ -21,6 +21,24 @@ export async function openFile(path, create) {
   return (await fileHandle(path, create)).createSyncAccessHandle({ mode: "readwrite-unsafe" });
 }
 
+/** [the file's size, its first bytes], also of a file that is open elsewhere. */
+export async function readStart(path, size) {
+  const start = new Uint8Array(size);
+  // A snapshot cannot be read once the file is written to, so it is the second choice.
+  const file = await openFile(path, false).catch(() => undefined);
+  if (!file) {
+    const snapshot = await (await fileHandle(path, false)).getFile();
+    start.set(new Uint8Array(await snapshot.slice(0, size).arrayBuffer()));
+    return [snapshot.size, start.buffer];
+  }
+  try {
+    file.read(start, { at: 0 });
+    return [file.getSize(), start.buffer];
+  } finally {
+    file.close();
+  }
+}
+
 export async function listFolders(path) {
   const [folder] = await locate(`${path}/`, false);
   return Array.fromAsync(folder.keys());

@@ -1,0 +1,92 @@
+"""A tiny model from each kind of source gives transformers' tokens, and fetches what it should."""
+
+import gguf
+import numpy as np
+import pytest
+
+import tiny
+from gguf_samples import finish
+from store_fixtures import picked
+
+
+@pytest.fixture(scope="module")
+def model():
+    return tiny.build("granitemoe")
+
+
+@pytest.fixture(scope="module")
+def expected(model):
+    return np.load(model.expected)
+
+
+@pytest.fixture
+def complete(tab, expected):
+    """One token after one token: each kernel that a load compiles costs time on SwiftShader."""
+
+    def run(source, token=None):
+        first = int(expected["prompt"][0])
+        answer = tab.call("checks.store_engine_checks:next_token", source, token or first)
+        assert token or answer["token"] == expected["logits"][0].argmax()
+        return answer
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def split_files(model, tmp_path_factory):
+    folder, reader = tmp_path_factory.mktemp("split"), gguf.GGUFReader(model.gguf())
+    writer = gguf.GGUFWriter(folder / "model.gguf", "granitemoe", split_max_tensors=12)
+    for key, field in reader.fields.items():
+        if not key.startswith(("GGUF.", "general.architecture")):
+            writer.add_key_value(key, field.contents(), *field.types)
+    for tensor in reader.tensors:
+        writer.add_tensor(tensor.name, tensor.data)
+    finish(writer)
+    return {path.name: path.read_bytes() for path in sorted(folder.iterdir())}
+
+
+def test_a_split_model_from_another_origin_is_private_then_cached(tab, away, split_files, complete):
+    url, *others = [away.put(*file) for file in split_files.items()]
+    assert others
+
+    def requests(token=None):
+        away.log.clear()
+        complete(url, token)
+        return sorted((served.path, served.range) for served in away.log)
+
+    for_another_prompt = requests(token=77)
+    tab.forget()
+    assert requests() == for_another_prompt
+    assert requests() == [(name, "bytes=0-0") for name in split_files]
+    away.unreachable = True
+    complete(url)
+
+
+def test_one_token_fetches_the_dense_weights_and_its_own_experts(home, model, expected, complete):
+    content, reader = model.gguf().read_bytes(), gguf.GGUFReader(model.gguf())
+    complete(home.put("model.gguf", content))
+    fetched = np.zeros(len(content), bool)
+    for served in home.log:
+        if served.start >= reader.data_offset:  # a header's last read goes a little too far
+            fetched[served.start : served.start + served.sent_bytes] = True
+    for tensor in reader.tensors:
+        found = fetched[tensor.data_offset :][: tensor.n_bytes]
+        if "_exps." in tensor.name:
+            routed = expected["experts"][0, int(tensor.name.split(".")[1])]
+            touched = found.reshape(len(tensor.data), -1).any(axis=1)
+            assert np.flatnonzero(touched).tolist() == sorted(routed), tensor.name
+        else:
+            assert found.all(), tensor.name
+
+
+def test_a_split_model_runs_from_local_files(split_files, complete):
+    assert complete(picked(split_files))["storage"] == "file"
+
+
+def test_an_unknown_architecture_is_refused_before_any_weights(tab, home, model):
+    content = model.gguf().read_bytes().replace(b"granitemoe", b"graphitemo")
+    url = home.put("model.gguf", content)
+    refusal = tab.call("checks.store_engine_checks:refusal", url)
+    assert "graphitemo" in refusal
+    assert home.sent_bytes() <= 2 * gguf.GGUFReader(model.gguf()).data_offset + 2**14
+    assert tab.cache.list_cached() == []
