@@ -91,6 +91,20 @@ fn weighted(source: Source, dimension: u32) -> f32 {
 #end
 }
 
+// Of `phase` / 2^32 turns. WGSL's own `sin` and `cos` promise only 11 bits.
+fn cos_sin(phase: u32) -> vec2f {
+    let quarter = (phase + 0x20000000) >> 30;
+    let x = f32(bitcast<i32>(phase - (quarter << 30))) * 1.4629180793e-9;
+    var series = vec2f(1);
+#unroll i 4
+    const n = f32(8 - 2 * i);
+    series = 1 - series * x * x * (1 / vec2f(n * (n - 1), n * (n + 1)));
+#end
+    series.y *= x;
+    let half = select(series, vec2f(-series.y, series.x), quarter % 2 == 1);
+    return select(half, -half, quarter >= 2);
+}
+
 fn rotated(source: Source, dimension: u32) -> f32 {
     if dimension >= ROTARY {
         return weighted(source, dimension);
@@ -103,9 +117,9 @@ fn rotated(source: Source, dimension: u32) -> f32 {
     let partner = (dimension + ROTARY / 2) % ROTARY;
 #end
     // Whole turns overflow away, so the angle is as exact at a late position as at an early one.
-    let angle = f32(bitcast<i32>((cursor.position + source.token) * turns[pair])) * 1.4629180793e-9;
+    let turned = cos_sin((cursor.position + source.token) * turns[pair]);
     let across = select(1.0, -1.0, dimension < partner) * weighted(source, partner);
-    return ROPE_SCALE * (weighted(source, dimension) * cos(angle) + across * sin(angle));
+    return ROPE_SCALE * (weighted(source, dimension) * turned.x + across * turned.y);
 }
 
 // Fills `vectors`.
