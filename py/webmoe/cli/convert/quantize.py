@@ -23,7 +23,7 @@ KEPT_EXACT = ("ffn_gate_inp.weight", "ssm_conv1d.weight", "shortconv.conv.weight
 def check_weight_type(weight_type: str) -> None:
     if weight_type not in FILE_TYPES:
         raise WebmoeError(
-            "unsupported-type", f"Cannot write {weight_type!r}. Choose {', '.join(FILE_TYPES)}."
+            "bad-option", f"Cannot write {weight_type!r}. Choose {', '.join(FILE_TYPES)}."
         )
 
 

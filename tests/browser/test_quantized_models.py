@@ -1,0 +1,33 @@
+"""Files from llama-quantize, which mixes weight types, against transformers on the same weights."""
+
+import numpy as np
+import pytest
+
+import tiny
+
+
+@pytest.mark.parametrize(
+    ("name", "mix", "types"),
+    [
+        ("qwen3moe-wide", "Q2_K", {"Q2_K", "Q3_K", "Q5_K", "Q6_K", "Q8_0"}),
+        ("qwen3moe-wide", "Q4_K_M", {"Q4_K", "Q6_K"}),
+        ("qwen3moe-wide", "IQ4_XS", {"IQ4_XS"}),
+        # Rows that are not a multiple of 256 long fall back to the types with blocks of 32.
+        ("qwen3moe", "Q4_K_M", {"Q5_0", "Q5_1", "Q8_0"}),
+    ],
+)
+def test_a_mix_of_types(pyodide, serve_file, name, mix, types):
+    from tiny.requantized import requantized  # torch is slow to import
+
+    path, found, expected = requantized(name, mix)
+    assert types <= found
+    np.savez(path.with_suffix(".npz"), **expected)
+    urls = serve_file(path), serve_file(path.with_suffix(".npz"))
+    pyodide.call("checks.one_run:matches_transformers", *urls)
+
+
+@pytest.mark.parametrize("name", ["llama-biased", "qwen3-yarn"])
+def test_options_that_few_models_use(pyodide, serve_file, name):
+    model = tiny.build(name)
+    urls = serve_file(model.gguf()), serve_file(model.expected)
+    pyodide.call("checks.one_run:matches_transformers", *urls)

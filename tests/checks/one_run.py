@@ -1,0 +1,13 @@
+"""The shortest comparison of a model with transformers: one load, one plan, one answer."""
+
+from checks.engines import complete, fetch_arrays, loaded
+from checks.models import F16_CACHE_TOLERANCE, logit_error
+
+
+async def matches_transformers(url, expected_url):
+    expected = await fetch_arrays(expected_url)
+    tokens = expected["tokens"].tolist()
+    async with loaded(url, context_length=64) as engine:
+        answer = await complete(engine, expected["prompt"], len(tokens), return_logits=True)
+    assert answer["choices"][0]["token_ids"] == tokens
+    assert logit_error(answer["logits"], expected["logits"]) < F16_CACHE_TOLERANCE
