@@ -33,9 +33,9 @@ async function stored(path) {
 async function freshOrStored(path) {
   const cache = await caches.open(CACHE_NAME);
   try {
-    await cache.put(path, await fetch(path, { cache: "no-cache" }));
+    await cache.add(new Request(path, { cache: "no-cache" }));
   } catch {
-    // Offline: the stored copy serves.
+    // Offline, or the host is failing: the stored copy serves.
   }
   return (await cache.match(path, { ignoreVary: true })) ?? Response.error();
 }

@@ -94,7 +94,9 @@ class ChatTab:
     def change_settings(self, values):
         self.button("Settings").click()
         for label, value in values.items():
-            self.dialog.get_by_label(label, exact=True).fill(str(value))
+            field = self.dialog.get_by_label(label, exact=True)
+            is_menu = field.evaluate("(field) => field.matches('select')")
+            (field.select_option if is_menu else field.fill)(str(value))
         self.button("Done").click()
 
     def worker(self):

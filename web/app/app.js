@@ -21,7 +21,7 @@ export function createApp() {
   const session = new Session(api, settings);
   const monitor = new Monitor(session);
   const storage = new Storage(api, session, monitor);
-  const picker = new Picker(api, session, storage);
+  const picker = new Picker(session, storage);
   const chats = new Chats(new ChatDatabase(), notices);
   const draft = new Draft(session, settings);
   return {

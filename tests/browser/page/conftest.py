@@ -10,7 +10,9 @@ from harness.servers import serving
 from page.chat_tab import WIDE, WITHOUT_SERVICE_WORKER, ChatTab
 from page.pages_host import PagesHost, build_scripted_site, bundle_model
 
-expect.set_options(timeout=60_000)
+PROFILE = {"viewport": WIDE, "reduced_motion": "reduce"}  # with no GPU, animation costs time
+
+expect.set_options(timeout=90_000)
 
 
 @pytest.fixture(scope="session")
@@ -35,7 +37,7 @@ def open_tab(new_context, pages, scripted_sites):
     thrown = []
 
     def open_(path="served/", *, beside=None, offline_copy=False, before="", context=(), **script):
-        profile = beside.page.context if beside else new_context(viewport=WIDE, **dict(context))
+        profile = beside.page.context if beside else new_context(**PROFILE, **dict(context))
         page = profile.new_page()
         page.on("pageerror", thrown.append)
         page.add_init_script(f"globalThis.script = {json.dumps(script)}; {before}")

@@ -53,8 +53,7 @@ def test_the_theme_follows_the_system_unless_one_is_chosen(open_tab):
     tab = open_tab(context={"color_scheme": "dark"})
     body = tab.page.locator("body")
     expect(body).to_have_css("background-color", "rgb(23, 25, 26)")
-    tab.button("Settings").click()
-    tab.dialog.get_by_label("Theme").select_option("Light")
+    tab.change_settings({"Theme": "Light"})
     tab.page.reload()
     expect(body).to_have_css("background-color", "rgb(253, 252, 250)")
 

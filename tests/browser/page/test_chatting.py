@@ -84,8 +84,7 @@ def test_reasoning_shows_while_it_is_written_then_folds_away(tab):
 def test_settings_reach_the_request_and_outlast_a_reload(open_tab):
     tab = open_tab(info={"reasoningEfforts": ["low", "high"]})
     tab.change_settings({"System prompt": "Be brief.", "Temperature": 0, "Top-k": 5, "Seed": 7})
-    tab.button("Settings").click()
-    tab.dialog.get_by_label("Reasoning").select_option("High")
+    tab.change_settings({"Reasoning": "High"})
     tab.page.reload()
     tab.ask("Hi")
     request = tab.calls("create")[0]

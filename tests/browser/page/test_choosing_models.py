@@ -43,6 +43,8 @@ def test_a_message_sent_with_no_model_waits_for_one_of_a_repositorys_files(open_
     tab = open_tab("plain/", inspectError={"message": "Several.", "choices": choices})
     tab.send("Early")
     tab.add_model("owner/repository")
+    tab.button("Back").click()
+    tab.button("Add").click()
     expect(tab.model_row("2.0 GB")).to_have_count(2)
     tab.script(inspectError=None)
     tab.model_row("m-Q8").click()
@@ -83,6 +85,18 @@ def test_loading_can_be_paused_resumed_and_cancelled(open_tab):
     tab.button("Cancel").click()
     expect(tab.button("Choose a model")).to_be_visible()
     assert len(tab.calls("load")) == 2
+
+
+def test_the_next_visit_starts_the_same_model_unless_its_download_was_paused(open_tab):
+    tab = open_tab("bundled/", download={"state": "running", "loaded": 1e8, "total": 8e8})
+    tab.model_row("Start here").click()
+    tab.wait_until_ready()
+    tab.page.reload()
+    tab.wait_until_ready()
+    tab.button("Pause").click()
+    tab.page.reload()
+    expect(tab.page.get_by_text("Your first message starts")).to_be_visible()
+    assert tab.calls("load") == []
 
 
 def test_a_failed_download_can_be_resumed(open_tab):

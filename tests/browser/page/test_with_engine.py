@@ -119,7 +119,7 @@ def test_a_local_file_is_picked_or_dropped_and_a_wrong_one_is_refused(
     open_tab, model, expected_answer
 ):
     tab = open_tab("webmoe/", context=CLIPBOARD)
-    tab.change_settings(GREEDY)
+    tab.change_settings({**GREEDY, "Context length": "131,072 tokens"})  # more than it can have
     tab.drop({"page.gguf": b"<!doctype html><title>Sign in</title>"})
     expect(tab.alert).to_contain_text("GGUF")
     tab.drop({"cut.gguf": model.gguf().read_bytes()[:200_000]})

@@ -13,21 +13,21 @@ export const CATALOGUE = Object.freeze([
       "granite-3.1-1b-a400m-instruct-Q4_K_M.gguf",
     ),
     sizeBytes: 0.822e9,
-    minimumGpuBytes: 0.7e9,
+    minimumGpuBytes: 0.5e9,
   },
   {
     name: "OLMoE 7B",
     about: "A fully open model for everyday questions.",
     url: hub("allenai/OLMoE-1B-7B-0125-Instruct-GGUF", "OLMoE-1B-7B-0125-Instruct-Q4_K_M.gguf"),
     sizeBytes: 4.2e9,
-    minimumGpuBytes: 1.5e9,
+    minimumGpuBytes: 1.1e9,
   },
   {
     name: "gpt-oss 20B",
     about: "Thinks before it answers. Good at maths and code.",
     url: hub("ggml-org/gpt-oss-20b-GGUF", "gpt-oss-20b-MXFP4.gguf"),
     sizeBytes: 12.1e9,
-    minimumGpuBytes: 3e9,
+    minimumGpuBytes: 2.9e9,
   },
   {
     name: "Gemma 4 26B",
@@ -41,6 +41,6 @@ export const CATALOGUE = Object.freeze([
     about: "A large all-rounder that answers at once.",
     url: hub("unsloth/Qwen3-30B-A3B-Instruct-2507-GGUF", "Qwen3-30B-A3B-Instruct-2507-Q4_K_M.gguf"),
     sizeBytes: 18.6e9,
-    minimumGpuBytes: 2.7e9,
+    minimumGpuBytes: 2.4e9,
   },
 ]);

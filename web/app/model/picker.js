@@ -1,6 +1,5 @@
 import { batch, computed, signal } from "@preact/signals";
 import { CATALOGUE } from "./catalogue.js";
-import { sourceOf } from "./session.js";
 
 /** Choosing a model. Only its header is read until the user has seen what it takes. */
 export class Picker {
@@ -8,14 +7,13 @@ export class Picker {
   bundled = signal(null); // the model that comes with this site
   suggested = signal(new URLSearchParams(location.search).get("model")); // named by a link
   candidate = signal(null); // { model, info?, error? }: neither while its header is being read
+  typedAddress = signal(""); // kept, so that a typing error can be mended
   offers = computed(() => this.#listOffers());
   #checking = new AbortController();
-  #api;
   #session;
   #storage;
 
-  constructor(api, session, storage) {
-    this.#api = api;
+  constructor(session, storage) {
     this.#session = session;
     this.#storage = storage;
   }
@@ -59,8 +57,7 @@ export class Picker {
     this.candidate.value = { model };
     this.open();
     try {
-      const options = { ...this.#session.limits, signal };
-      const info = await (await this.#api).inspect(sourceOf(model), options);
+      const info = await this.#session.inspect(model, { signal });
       if (signal.aborted) return;
       const needsDownload = model.url && info.cachedBytes < info.sizeBytes;
       // The bundled model's row has shown its size, and no other host is involved.

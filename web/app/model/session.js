@@ -28,10 +28,9 @@ export class Session {
     this.#settings = settings;
   }
 
-  /** The options that decide how much memory a model takes. */
-  get limits() {
-    const { contextLength, gpuMemory } = this.#settings;
-    return chosen({ contextLength, gpuMemory });
+  /** What `model` needs under the current settings, from its header alone. */
+  inspect(model, options) {
+    return this.#call("inspect", model, options);
   }
 
   /** Names the model that the first message will start. Downloads nothing. */
@@ -43,15 +42,14 @@ export class Session {
     const released = this.#release("loading");
     const { signal } = this.#loading;
     this.model.value = model;
-    this.#settings.lastModel.value = model.url ? model : null;
+    this.#remember(model);
     const onProgress = (progress) => {
       if (!signal.aborted) this.#notice(progress);
     };
     try {
-      const [webmoe] = await Promise.all([this.#api, released]);
+      await released;
       signal.throwIfAborted();
-      const options = { ...this.limits, fetch: model.fetch, signal, onProgress };
-      const engine = await webmoe.load(sourceOf(model), options);
+      const engine = await this.#call("load", model, { fetch: model.fetch, signal, onProgress });
       if (signal.aborted) return await engine.unload();
       batch(() => {
         this.engine.value = engine;
@@ -59,7 +57,7 @@ export class Session {
       });
     } catch (error) {
       if (signal.aborted) return;
-      this.#settings.lastModel.value = null;
+      this.#remember(null);
       this.error.value = error;
       this.phase.value = "failed";
     }
@@ -71,21 +69,23 @@ export class Session {
     if (!["loading", "ready"].includes(this.phase.value)) this.start();
     const engine = await whenSet(this.engine, abortSignal);
     // A model that is fetched in order cannot answer until all of it has arrived.
-    if (!engine.info.onDemand) await engine.resumeDownload();
+    if (!engine.info.onDemand) await this.resume();
     return engine;
   }
 
   /** What has arrived stays on disk, so a load that is cut off goes on from there. */
   pause() {
+    this.#remember(null);
     return this.engine.value ? this.engine.value.pauseDownload() : this.#release("paused");
   }
 
   resume() {
+    this.#remember(this.model.value);
     return this.engine.value ? this.engine.value.resumeDownload() : this.start();
   }
 
   close() {
-    this.#settings.lastModel.value = null;
+    this.#remember(null);
     this.model.value = null;
     return this.#release("idle");
   }
@@ -115,9 +115,24 @@ export class Session {
       tokens = Math.min(2 * tokens, maxContextLength);
     }
     if (!isEnough(tokens) || tokens === contextLength) return null;
-    const options = { ...this.limits, contextLength: tokens };
-    const { fits } = await (await this.#api).inspect(sourceOf(this.model.value), options);
+    const { fits } = await this.inspect(this.model.value, { contextLength: tokens });
     return fits ? tokens : null;
+  }
+
+  async #call(method, { url, files }, options) {
+    const webmoe = await this.#api;
+    const { contextLength, gpuMemory } = this.#settings;
+    const attempt = (limits) => webmoe[method](url ?? files, { ...chosen(limits), ...options });
+    return attempt({ contextLength, gpuMemory }).catch((error) => {
+      // The context that was chosen for one model may be more than the next can have.
+      if (error.code === "bad-option" && contextLength.value) return attempt({ gpuMemory });
+      throw error;
+    });
+  }
+
+  /** The next visit starts this model, and goes on with its download, without being asked. */
+  #remember(model) {
+    this.#settings.lastModel.value = model?.url ? model : null;
   }
 
   #notice(progress) {
@@ -151,8 +166,4 @@ export class Session {
     this.#released = Promise.allSettled([this.#released, engine?.unload()]);
     return this.#released;
   }
-}
-
-export function sourceOf(model) {
-  return model.url ?? model.files;
 }

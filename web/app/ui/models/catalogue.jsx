@@ -57,7 +57,8 @@ function describeDownload({ sizeBytes }, cached) {
 }
 
 function describeFit({ sizeBytes, minimumGpuBytes }, gpuMemory) {
-  if (sizeBytes < gpuMemory) return { tone: "good", text: "Fits whole" };
+  const residentBytes = 1.06 * sizeBytes + 0.6e9; // roughly, with the context and scratch space
+  if (residentBytes <= gpuMemory) return { tone: "good", text: "Fits whole" };
   if (!minimumGpuBytes) return null;
   if (minimumGpuBytes <= gpuMemory) return { tone: "good", text: "Fits, partly on disk" };
   return { tone: "poor", text: `Needs ${formatBytes(minimumGpuBytes)} of GPU memory` };
@@ -67,12 +68,16 @@ function OtherModel() {
   const { picker } = useApp();
   const onSubmit = (event) => {
     event.preventDefault();
-    picker.considerAddress(event.target.elements.address.value);
+    picker.considerAddress(picker.typedAddress.value);
+  };
+  const onInput = (event) => {
+    picker.typedAddress.value = event.target.value;
   };
   return (
     <form class="other-model" onSubmit={onSubmit}>
       <input
-        name="address"
+        value={picker.typedAddress.value}
+        onInput={onInput}
         required
         pattern=".*\S.*"
         aria-label="Link or Hugging Face name of a GGUF model"

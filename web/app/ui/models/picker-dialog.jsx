@@ -19,10 +19,13 @@ const FETCH_POLICIES = [
 ];
 
 export function PickerDialog() {
-  const { picker } = useApp();
+  const { conversation, picker, session } = useApp();
   const candidate = picker.candidate.value;
+  const isAwaited = conversation.reply.value && !session.model.value;
+  const title = candidate?.model.name ?? `Choose a model${isAwaited ? " to answer you" : ""}`;
+  // Each step is a new dialog, so that it gets the focus and a screen reader says its title.
   return (
-    <Dialog title={candidate?.model.name ?? "Choose a model"} onClose={() => picker.close()}>
+    <Dialog key={title} title={title} onClose={() => picker.close()}>
       {candidate ? <Candidate {...candidate} /> : <Catalogue />}
     </Dialog>
   );
@@ -81,7 +84,8 @@ function Offer({ model, info }) {
       />
       {!info.fits && (
         <Callout tone="error" title="It does not fit">
-          Raise the memory budget if your GPU has that much, or choose a smaller model.
+          Raise the memory budget if your GPU has that much, shorten the context in Settings, or
+          choose a smaller model.
           <MemoryBudget onChanged={() => picker.consider(model)} />
         </Callout>
       )}

@@ -76,7 +76,7 @@ function Suggestion() {
 }
 
 function Openers() {
-  const { conversation } = useApp();
+  const { conversation, support } = useApp();
   return (
     <div class="openers">
       <img src="icon.svg" alt="" />
@@ -86,6 +86,7 @@ function Openers() {
           {content}
         </Button>
       ))}
+      {support.value?.gpu?.software && <Support />}
     </div>
   );
 }

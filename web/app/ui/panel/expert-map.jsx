@@ -63,7 +63,7 @@ function draw(canvas, layers) {
 
   const gapFor = (side) => (side < 4 ? 0 : Math.max(1, Math.round(side / 6)));
   const size = [width, height].map((side) => Math.round(side - gapFor(side)) || 1);
-  const radius = size[0] < 6 ? 0 : size[0] / 4;
+  const radius = Math.min(...size) < 6 ? 0 : Math.min(...size) / 4;
   // Drawn on the CPU, so that it never waits behind the model's work or holds that up.
   const context = canvas.getContext("2d", { willReadFrequently: true });
   const style = getComputedStyle(canvas);

@@ -20,7 +20,7 @@ export function Modal({ label, kind, onClose, children }) {
       ref={dialog}
       class={kind}
       aria-label={label}
-      onClose={onClose}
+      onClose={({ target }) => target.isConnected && onClose()}
       onMouseDown={closeOnBackdrop}
     >
       {children}
