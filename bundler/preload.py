@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 # The standard library imports these on first use, which would be on the way to the first token.
-LATE_IMPORTS = ("importlib.resources.readers", "random")
+LATE_IMPORTS = ("importlib.readers", "importlib.resources._adapters", "random")
 
 
 def module_names() -> list[str]:

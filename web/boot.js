@@ -8,6 +8,7 @@ import { installFiles } from "./python-files.js";
 import { unpackSnapshot } from "./snapshot.js";
 
 const beside = (name) => new URL(name, import.meta.url).href;
+const EARLY_RUNTIME = ["tape", "template", "weights"]; // every load needs them
 const RESEED = "import random; random.seed()"; // or every visitor would draw the same numbers
 
 async function download(name) {
@@ -53,6 +54,8 @@ function wasmFailure() {
 }
 
 export async function bootPython() {
+  const importRuntime = (name) => import(beside(`runtime/${name}.js`));
+  const early = Promise.all(EARLY_RUNTIME.map(importRuntime));
   const files = download("python-files.json").then((response) => response.json());
   const loading = loadPyodide({
     indexURL: beside("."),
@@ -61,7 +64,7 @@ export async function bootPython() {
     fsInit: installFiles(files),
     _loadSnapshot: Uint8Array.from(SNAPSHOT_LAYOUT.preamble),
   });
-  const [pyodide] = await Promise.all([loading, files]);
+  const [pyodide] = await Promise.all([loading, files, early]);
   pyodide.runPython(RESEED);
 
   // webmoe/bridge.py is the other end of this module.
@@ -71,7 +74,7 @@ export async function bootPython() {
     pyodide.unpackArchive(archive, "zip", { extractDir: pyodide._api.sitePackages });
   };
   pyodide.registerJsModule("webmoe_host", {
-    importRuntime: (name) => import(beside(`runtime/${name}.js`)),
+    importRuntime,
     installNumpy: () => {
       numpy ??= installNumpy().catch((error) => {
         numpy = undefined;

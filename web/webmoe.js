@@ -66,13 +66,18 @@ async function connectWithGpu(assetsUrl) {
 function describe(source) {
   const isOne = typeof source === "string" || !source?.[Symbol.iterator];
   const parts = isOne ? [source] : [...source];
-  if (parts.length > 0 && parts.every((part) => part instanceof Blob)) return { files: parts };
-  if (parts.length > 0 && parts.every((part) => typeof part === "string" || part instanceof URL)) {
+  if (parts.length > 0 && parts.every((part) => is(part, "File", "Blob"))) return { files: parts };
+  if (parts.length > 0 && parts.every((part) => is(part, "String", "URL"))) {
     const addresses = parts.map((part) => resolved(`${part}`.trim()));
     return { arguments: [isOne ? addresses[0] : addresses] };
   }
   const message = "A model is a URL, a Hugging Face name or a File, or a list of its parts.";
   throw new WebmoeError({ code: "bad-source", message });
+}
+
+/** Unlike `instanceof`, this also knows the objects of another frame. */
+function is(value, ...classNames) {
+  return classNames.some((name) => Object.prototype.toString.call(value) === `[object ${name}]`);
 }
 
 function resolved(address) {

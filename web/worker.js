@@ -18,13 +18,13 @@ function giveUp(code, error) {
   post(null, "fatal", { code, cause: error.message });
 }
 
-async function start() {
+async function boot() {
   const pyodide = await bootPython();
   pyodide._api.on_fatal = (error) => giveUp("worker-crashed", error);
   return pyodide.pyimport("webmoe.worker").serve(post);
 }
 
-const ready = start().catch((error) => giveUp("boot-failed", error));
+const ready = boot().catch((error) => giveUp("boot-failed", error));
 
 self.onmessage = async ({ data: { id, kind, callJson, files } }) => {
   const worker = await ready;

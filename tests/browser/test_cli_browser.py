@@ -7,6 +7,9 @@ import pytest
 from bundler.site import build_extras
 from harness.chat_model import MESSAGES, REPLY_TOKENS, chat_model
 from harness.command import Command
+from harness.servers import serving
+from webmoe.cli import publish
+from webmoe.cli.server import file_app
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +46,16 @@ def test_bench_measures_both_engines_and_a_failure_loses_nothing(webmoe):
     assert "x wllama's speed" in done.stderr
 
 
+def test_the_engine_reads_the_pieces_that_build_writes(engine_folder, tmp_path, monkeypatch, page):
+    monkeypatch.setattr(publish, "PIECE_BYTES", 300_000)
+    publish.publish(engine_folder, tmp_path, str(chat_model().path))
+    url = json.loads((tmp_path / "site.json").read_text())["model"]["url"]
+    with serving(file_app({"sub/path": tmp_path})) as host:
+        page.goto(f"{host}sub/path/site.json")
+        info = page.evaluate("async (url) => (await import('./webmoe.js')).inspect(url)", url)
+    assert ".part1of" in url and info["sizeBytes"] == chat_model().path.stat().st_size
+
+
 def test_the_benchmark_page_measures_a_file_and_copies_the_result(webmoe, engine_site, page):
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     page.goto(f"{engine_site}bench/")
@@ -51,6 +64,7 @@ def test_the_benchmark_page_measures_a_file_and_copies_the_result(webmoe, engine
         page.get_by_label(label).uncheck()
     page.get_by_role("button", name="Measure").click()
     page.get_by_text("Done, on").wait_for(timeout=120_000)
+    assert "FAILED" not in page.get_by_role("table").text_content()
     page.get_by_role("button", name="Copy").click()
     figure = page.get_by_role("row").filter(has_text="tokens/s").locator("strong").text_content()
     assert f"webmoe  decode: {figure}" in page.evaluate("navigator.clipboard.readText()")

@@ -1,5 +1,6 @@
 """Each example, as it stands in examples/, with the site and the model on other origins."""
 
+import hashlib
 import json
 import shutil
 import subprocess
@@ -38,10 +39,13 @@ def copy_example(host, tmp_path):
 @pytest.fixture
 def output_of(page):
     def run(folder):
+        page.on("console", lambda message: print(message.text))
         page.on("pageerror", lambda error: page.evaluate(SHOW, str(error)))
         with serving(file_app({"app": folder})) as url:
             page.goto(f"{url}app/")
-            return page.locator("output:not(:empty)").text_content(timeout=90_000)
+            output = page.locator("output:not(:empty)").text_content(timeout=90_000)
+        print(output)
+        return output
 
     return run
 
@@ -93,7 +97,8 @@ def test_the_wheel_in_a_stock_pyodide(copy_example, output_of):
     for name, version in versions.items():
         wheel = pyodide_wheel(name, version)
         shutil.copy(wheel, stock)
-        lock["packages"][name] |= {"file_name": wheel.name, "version": version, "sha256": ""}
+        digest = hashlib.sha256(wheel.read_bytes()).hexdigest()
+        lock["packages"][name] |= {"file_name": wheel.name, "version": version, "sha256": digest}
     (stock / "pyodide-lock.json").write_text(json.dumps(lock))
 
     assert json.loads(output_of(folder)) == {

@@ -15,6 +15,11 @@ PREPARE = """async (request) => {
   globalThis.webmoe = await import("../webmoe.js");
   globalThis.request = request;
   globalThis.failure = (call) => call.then(() => null, (e) => ({ ...e, message: e.message }));
+  globalThis.abortedAt = (wanted) => {
+    const control = new AbortController();
+    const onProgress = ({ phase }) => phase === wanted && control.abort();
+    return { signal: control.signal, onProgress };
+  };
   globalThis.answer = async (engine) =>
     (await engine.chat.completions.create(request)).choices[0].token_ids;
 }"""
@@ -60,25 +65,33 @@ def test_a_stream_has_the_tokens_of_transformers_and_reports_its_prefill(tab):
     assert set(phases) == {"prefill"}
 
 
-def test_a_picked_file_loads_and_reports_its_progress(tab):
+def test_a_picked_file_loads_answers_and_unloads_in_mid_stream(tab):
     tab.set_input_files("input", chat_model().path)
-    tokens, phases = tab.evaluate("""async () => {
+    phases, tokens, errors = tab.evaluate("""async () => {
       const phases = [];
       const onProgress = ({ phase }) => phases.push(phase);
       const engine = await webmoe.load(document.querySelector("input").files, { onProgress });
-      return [await answer(engine).finally(engine.unload), phases];
+      const tokens = await answer(engine);
+      const endless = { ...request, max_tokens: undefined, stream: true };
+      const reading = failure(Array.fromAsync(await engine.chat.completions.create(endless)));
+      await engine.unload();
+      return [phases, tokens, [await reading, await failure(engine.stats())]];
     }""")
-    assert tokens == chat_model().tokens
     assert phases[0] == "boot" and "weights" in phases
+    assert tokens == chat_model().tokens
+    assert [error["code"] for error in errors] == ["unloaded", "unloaded"]
 
 
-def test_two_loads_and_their_requests_at_once_are_all_right(tab):
-    answers = tab.evaluate("""async () => {
-      const engines = await Promise.all([1, 2].map(() => webmoe.load("models/chat.gguf?twice")));
+def test_after_an_aborted_load_two_at_once_are_both_right(tab):
+    error, answers = tab.evaluate("""async () => {
+      const url = "models/chat.gguf?again";
+      const error = await failure(webmoe.load(url, abortedAt("weights")));
+      const engines = await Promise.all([webmoe.load(url), webmoe.load(url)]);
       const answers = await Promise.all([...engines, ...engines].map(answer));
       await Promise.all(engines.map((engine) => engine.unload()));
-      return answers;
+      return [error, answers];
     }""")
+    assert error["code"] == "aborted"
     assert answers == [chat_model().tokens] * 4
 
 
@@ -95,22 +108,13 @@ def test_a_stopped_stream_ends_quietly_and_the_next_answer_is_right(tab, stop):
     assert (seen, tokens) == (1, chat_model().tokens)
 
 
-def test_an_aborted_request_or_load_rejects_and_the_next_one_works(tab):
-    errors, tokens = tab.evaluate("""async () => {
-      const stoppedAt = (wanted) => {
-        const control = new AbortController();
-        const onProgress = ({ phase }) => phase === wanted && control.abort();
-        return { signal: control.signal, onProgress };
-      };
-      const errors = [
-        await failure(engine.chat.completions.create(request, { signal: AbortSignal.abort() })),
-        await failure(engine.completions.create({ prompt: "Other" }, stoppedAt("prefill"))),
-        await failure(webmoe.load("models/chat.gguf?stopped", stoppedAt("weights"))),
-      ];
-      const again = await webmoe.load("models/chat.gguf?stopped");
-      return [errors, await answer(again).finally(again.unload)];
-    }""")
-    assert [(error["code"], error["name"]) for error in errors] == [("aborted", "AbortError")] * 3
+def test_an_aborted_request_rejects_and_the_next_one_works(tab):
+    *errors, tokens = tab.evaluate("""async () => [
+      await failure(engine.chat.completions.create(request, { signal: AbortSignal.abort() })),
+      await failure(engine.completions.create({ prompt: "Other" }, abortedAt("prefill"))),
+      await answer(engine),
+    ]""")
+    assert [(error["code"], error["name"]) for error in errors] == [("aborted", "AbortError")] * 2
     assert tokens == chat_model().tokens
 
 
@@ -140,15 +144,20 @@ def test_the_fetch_adapter_answers_mistakes_as_openai_does(tab):
     assert (refused["status"], refused["param"], missing["status"]) == (400, "top_p", 404)
 
 
-def test_unloading_fails_the_stream_that_is_running(tab):
-    codes = tab.evaluate("""async () => {
-      const engine = await webmoe.load("models/chat.gguf?unloaded");
-      const endless = { ...request, max_tokens: undefined, stream: true };
-      const reading = failure(Array.fromAsync(await engine.chat.completions.create(endless)));
-      await engine.unload();
-      return [(await reading).code, (await failure(engine.stats())).code];
+def test_calls_leave_nothing_in_the_heap(tab):
+    before, after = tab.evaluate("""async () => {
+      const heavy = { ...request, user: "x".repeat(1e6), max_tokens: 1 };
+      const heapAfter = async (rounds) => {
+        for (let round = 0; round < rounds; round++) {
+          await engine.countTokens(heavy);
+          await failure(engine.chat.completions.create({ ...heavy, top_p: 7 }));
+          await Array.fromAsync(await engine.chat.completions.create({ ...heavy, stream: true }));
+        }
+        return (await engine.stats()).heapBytes;
+      };
+      return [await heapAfter(5), await heapAfter(40)];
     }""")
-    assert codes == ["unloaded", "unloaded"]
+    assert after - before < 10e6  # one kind of call that leaked would add 40 MB
 
 
 def test_the_policy_of_the_page_binds_the_worker(tab):

@@ -1,5 +1,6 @@
 """What webmoe.bridge promises, seen from inside the worker."""
 
+import random
 import sys
 
 import js
@@ -20,3 +21,13 @@ async def determinant(matrix):
 async def adapter_name():
     print("Python", sys.version)
     return (await js.navigator.gpu.requestAdapter()).info.architecture
+
+
+def random_number():
+    return random.random()
+
+
+async def as_message(nested):
+    numpy = await bridge.import_numpy()
+    message = bridge.to_message({"nothing": None, "array": numpy.array(nested, numpy.float32)})
+    return js.JSON.stringify(message.nothing), [row.constructor.name for row in message.array]

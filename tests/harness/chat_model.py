@@ -41,6 +41,6 @@ def chat_model():
     return SimpleNamespace(
         path=path,
         tokens=tokens,
-        reply=tokenizer.decode(tokens),
+        reply=tokenizer.decode(tokens).removeprefix(" "),  # the one that SentencePiece adds
         first_token_experts=[logits[0].topk(top_k).indices.tolist() for logits in routers],
     )
