@@ -42,6 +42,7 @@ async function measure() {
     say(`Measuring ${label}. A download comes first, if the model is new here.`);
     const job = { ...COMMON, engine, settings, measures: choices.getAll("measure") };
     job.source = engine === "wllama" ? await asFiles(source) : source;
+    if (engine === "webmoe") job.settings = { ...settings, onProgress: sayDownload(label) };
     await runBenchmark(job, (figures) => {
       const result = { run: label, engine, ...figures };
       addRow(result, summarize(result, results));
@@ -50,6 +51,14 @@ async function measure() {
     });
   }
   say(`Done, on ${support.gpu.name}.`);
+}
+
+function sayDownload(label) {
+  return ({ phase, loaded, total }) => {
+    if (phase !== "download") return;
+    const percent = Math.floor((100 * loaded) / total);
+    say(percent < 100 ? `Downloading the model: ${percent}%` : `Measuring ${label}.`);
+  };
 }
 
 /** wllama cannot join a site's pieces, and would leave its own copy of a URL on the disk. */
@@ -70,6 +79,7 @@ function addRow({ run, measure, tables }, { headline, details }) {
     Object.assign(document.createElement(tag), { textContent, className });
   const figures = element("td", "");
   figures.append(element("strong", headline), element(tables ? "pre" : "p", details, "hint"));
+  if (tables) figures.lastChild.tabIndex = 0; // it scrolls on a narrow screen
   table.tBodies[0].insertRow().append(element("td", run), element("td", measure), figures);
   table.hidden = copy.disabled = false;
 }
