@@ -97,7 +97,10 @@ export async function load(source, { signal, onProgress, ...options }) {
       gpu: { ...script.support.gpu, usedBytes: 9e8, budgetBytes: 4e9 },
     }),
     expertMap: async () => expertMap(info),
-    setGpuMemory: async (bytes) => note("setGpuMemory", { bytes }),
+    async setGpuMemory(bytes) {
+      note("setGpuMemory", { bytes });
+      if (bytes < 1e9) fail({ code: "does-not-fit", message: "It needs 1 GB." });
+    },
     pauseDownload: setDownload("paused"),
     resumeDownload: setDownload("running"),
     unload: async () => note("unload"),

@@ -57,30 +57,37 @@ export function startApp(app) {
 }
 
 async function startEngine(app) {
-  const { api, conversation, monitor, notices, picker, session, settings, storage, support } = app;
-  const [webmoe, site] = await Promise.all([api, describeSite()]);
-  const bundled = site.model && picker.offerBundled(site.model);
-  support.value = await webmoe.checkSupport();
-  if (support.value.ok) {
-    if (!picker.suggested.value && !session.model.value) {
-      // A site that brings another model than last time means that one to be used.
-      const isSameSite = settings.lastBundledUrl.value === (bundled?.url ?? null);
-      const usual = (isSameSite && settings.lastModel.value) || (site.served && bundled);
-      if (usual) session.start(usual);
-      else if (bundled) session.propose(bundled);
-    }
-    settings.lastBundledUrl.value = bundled?.url ?? null;
-    effect(() => {
-      if (conversation.reply.value && !session.model.value) picker.open();
-    });
-    computed(() => monitor.stats.value?.weights.notice).subscribe((notice) => {
-      if (notice) notices.show(notice);
-    });
+  const [webmoe, site] = await Promise.all([app.api, describeSite()]);
+  if (site.model) app.picker.offerBundled(site.model);
+  app.support.value = await webmoe.checkSupport();
+  if (app.support.value.ok) {
+    chooseFirstModel(app, site);
+    watchEngine(app);
     await webmoe.preload();
-    storage.watch();
+    app.storage.watch();
   }
   // `webmoe serve` needs no offline copy, and one would outlive it on a port that others use.
-  if (!site.served) await keepOffline(notices);
+  if (!site.served) await keepOffline(app.notices);
+}
+
+/** The model used last, unless the site now brings another, or a link suggests one. */
+function chooseFirstModel({ picker, session, settings }, { served }) {
+  const bundled = picker.bundled.value;
+  const isSameSite = settings.lastBundledUrl.value === (bundled?.url ?? null);
+  settings.lastBundledUrl.value = bundled?.url ?? null;
+  if (picker.suggested.value || session.model.value) return;
+  const usual = (isSameSite && settings.lastModel.value) || (served && bundled);
+  if (usual) session.start(usual);
+  else if (bundled) session.propose(bundled);
+}
+
+function watchEngine({ conversation, monitor, notices, picker, session }) {
+  effect(() => {
+    if (conversation.reply.value && !session.model.value) picker.open();
+  });
+  computed(() => monitor.stats.value?.weights.notice).subscribe((notice) => {
+    if (notice) notices.show(notice);
+  });
 }
 
 async function describeSite() {

@@ -127,6 +127,13 @@ def test_names_the_gpu_and_says_how_to_get_another(tab):
     expect(tab.panel).to_contain_text("Example Graphics 9000")
     tab.panel.get_by_text("Not the GPU you expected?").click()
     expect(tab.panel.get_by_text("set the browser to High performance")).to_be_visible()
-    tab.panel.get_by_label("Memory budget").select_option("2.0 GB")
-    assert [call["bytes"] for call in tab.calls("setGpuMemory")] == [2e9]
+
+
+def test_the_budget_changes_without_loading_again_unless_it_is_too_small(tab):
+    budget = tab.panel.get_by_label("Memory budget")
+    budget.select_option("2.0 GB")
+    budget.select_option("500 MB")
+    expect(tab.notices).to_contain_text("It needs 1 GB.")
+    expect(budget).to_have_value("2.0 GB")
+    assert [call["bytes"] for call in tab.calls("setGpuMemory")] == [2e9, 5e8]
     assert len(tab.calls("load")) == 1

@@ -64,7 +64,9 @@ export class Conversation {
       this.#end(reply, await reply.write(engine, { systemPrompt, path, request }));
     } catch (error) {
       if (reply.signal.aborted) return;
-      this.#end(reply, "failed", error);
+      // The model is unloaded only when the user changes it, or its settings.
+      if (error.code === "unloaded") this.stop();
+      else this.#end(reply, "failed", error);
       this.#session.recoverFrom(error);
     }
   }

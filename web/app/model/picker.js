@@ -18,12 +18,11 @@ export class Picker {
     this.#storage = storage;
   }
 
-  /** Takes the model that site.json names, and returns it as it is offered. */
+  /** Takes the model that site.json names. */
   offerBundled({ name, url, sizeBytes }) {
     const twin = CATALOGUE.find(({ otherNames }) => otherNames?.test(name));
     const file = { sizeBytes, url: new URL(url, document.baseURI).href };
     this.bundled.value = { name, about: "Comes with this site.", ...twin, ...file };
-    return this.bundled.value;
   }
 
   open() {

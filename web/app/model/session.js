@@ -97,9 +97,14 @@ export class Session {
 
   /** Null gives the default back, which only a new load can work out. */
   async setGpuMemory(bytes) {
-    if (bytes !== null) await this.engine.value?.setGpuMemory(bytes);
-    this.#settings.gpuMemory.value = bytes;
-    if (bytes === null || this.phase.value !== "ready") this.#restart();
+    const { gpuMemory } = this.#settings;
+    const before = gpuMemory.value;
+    gpuMemory.value = bytes;
+    if (bytes === null || !this.engine.value) return this.#restart();
+    await this.engine.value.setGpuMemory(bytes).catch((error) => {
+      gpuMemory.value = before;
+      throw error;
+    });
   }
 
   setContextLength(tokens) {

@@ -5,11 +5,11 @@ import { Select } from "../parts/fields.jsx";
 const BUDGETS = [0.5, 0.75, 1, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64].map((n) => n * GIGABYTE);
 
 export function MemoryBudget({ onChanged }) {
-  const { monitor, session, settings } = useApp();
+  const { monitor, notices, session, settings } = useApp();
   const chosen = settings.gpuMemory.value;
   const inForce = chosen === null && monitor.stats.value?.gpu.budgetBytes;
   const change = async (bytes) => {
-    await session.setGpuMemory(bytes);
+    await session.setGpuMemory(bytes).catch((error) => notices.report(error));
     await monitor.refresh();
     onChanged?.();
   };
