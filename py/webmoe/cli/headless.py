@@ -80,9 +80,11 @@ async def _running(browser: str, url: str, log: Path) -> AsyncIterator[asyncio.s
     flags = [*headless_flags(), *webgpu_flags(), *QUIET_FLAGS]
     # The debugging port is what keeps a headless browser open after the page has loaded.
     flags += [f"--user-data-dir={log.parent / 'profile'}", "--remote-debugging-port=0"]
+    # Killed, it cannot clear its own temporary files away.
+    settings = os.environ | ({"TMPDIR": str(log.parent)} if sys.platform == "linux" else {})
     with log.open("wb") as output:
         process = await asyncio.create_subprocess_exec(
-            browser, *flags, url, stdout=output, stderr=output, start_new_session=True
+            browser, *flags, url, stdout=output, stderr=output, env=settings, start_new_session=True
         )
     try:
         yield process

@@ -128,7 +128,7 @@ def _given(**values: Any) -> dict[str, Any]:
 
 def main() -> None:
     # Like Ctrl+C, so that a browser that we started is stopped too.
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="webmoe")
     except (WebmoeError, OSError) as error:
