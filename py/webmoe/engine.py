@@ -52,6 +52,8 @@ async def load(
         check_supported(store.header.metadata)
         program = planner.plan(wishes)
         await store.prepare(program.download_order)
+        if background_download:
+            store.start_download()
 
         device = await Device.open(adapter)
         undo.callback(device.close)
@@ -63,8 +65,6 @@ async def load(
         await asyncio.sleep(0)
         text = await load_text(store.header.metadata)
         await arranging
-        if background_download:
-            store.start_download()
         engine = Engine(generator, text, describe(store, planner, generator.machine.program))
         undo.pop_all()
     return engine
@@ -118,18 +118,20 @@ class Engine:
         async with self._generator.turn():
             wishes = replace(self._generator.wishes, budget_bytes=budget, expert_slots=None)
             self._generator.fills_slots = True
-            await self._generator.arrange(wishes)
+            await self._generator.rearrange(wishes)
 
     async def clear_experts(self) -> None:
         """Empties the slots. They fill again as the router asks."""
         async with self._generator.turn():
             self._generator.fills_slots = False
+            await self._generator.rearrange()
             self._machine.pager.clear()
 
     async def pause_download(self) -> None:
         self._machine.store.pause_download()
 
     async def resume_download(self) -> None:
+        self._generator.check_open()
         self._machine.store.start_download()
 
     async def plan(self, overrides: dict[str, Any] | None = None) -> dict[str, Any]:
@@ -153,10 +155,10 @@ class Engine:
 
     async def activate_fallback(self, tokens: int | None = None) -> None:
         """Computes wholly in f32: for the next `tokens` tokens, or until `reset_fallback`."""
+        limit = None if tokens is None else check_count("tokens", tokens)
         async with self._generator.turn():
-            self._generator.fallback.activate(
-                None if tokens is None else check_count("tokens", tokens)
-            )
+            self._generator.fallback.activate(limit)
+            await self._generator.rearrange()
 
     async def reset_fallback(self) -> None:
         async with self._generator.turn():
@@ -174,7 +176,7 @@ class Engine:
         """The GPU's time in each kernel, for a prompt and for the token after it."""
         tokens = min(check_count("promptTokens", prompt_tokens), self._generator.context_tokens - 1)
         async with self._generator.turn():
-            await self._generator.arrange()
+            await self._generator.rearrange()
             return await profile(self._machine, tokens)
 
     async def unload(self) -> None:

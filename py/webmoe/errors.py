@@ -7,3 +7,9 @@ class WebmoeError(Exception):
     def __init__(self, code: str, message: str) -> None:
         super().__init__(message)
         self.code = code
+
+
+class ParameterError(WebmoeError):
+    def __init__(self, name: str, cause: str) -> None:
+        super().__init__("bad-parameter", f"{name} {cause}.")
+        self.param = name  # as in OpenAI's errors

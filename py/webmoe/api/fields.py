@@ -4,15 +4,9 @@ import json
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from webmoe.errors import WebmoeError
+from webmoe.errors import ParameterError as ParameterError
 
 MAX_DEPTH = 64
-
-
-class ParameterError(WebmoeError):
-    def __init__(self, name: str, cause: str) -> None:
-        super().__init__("bad-parameter", f"{name} {cause}.")
-        self.param = name  # as in OpenAI's errors
 
 
 def is_integer(value: object) -> bool:
@@ -36,7 +30,7 @@ class Fields:
     def name(self, key: str) -> str:
         return f"{self.path}.{key}" if self.path else key
 
-    def wrong(self, key: str, expected: str) -> WebmoeError:
+    def wrong(self, key: str, expected: str) -> ParameterError:
         found = f", not {self._values[key]!r:.60}" if key in self._values else "; it is missing"
         return ParameterError(self.name(key), f"must be {expected}{found}")
 

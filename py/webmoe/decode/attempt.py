@@ -32,6 +32,11 @@ class Attempt:
         self._walks = watch.active or substitute is not None
         self._guard_bits = guard_bits(plan, machine.program.layout.half_cache)
 
+    def rewind(self, sequence: Sequence[int]) -> int:
+        """Gives how many of its tokens the GPU still holds. A watch must see them all computed."""
+        self._machine.rewind(sequence[:1] if self._watch.active else sequence, self._guard_bits)
+        return len(self._machine.prefix.tokens)
+
     async def prefill(self, sequence: Sequence[int]) -> None:
         """Takes in all of `sequence` that the prefix lacks, but its last token."""
         machine, taken = self._machine, self._machine.prefix.tokens
@@ -44,12 +49,8 @@ class Attempt:
         await self._take_in(sequence, end)
 
     async def _take_in(self, sequence: Sequence[int], end: int) -> None:
-        machine, prefix, tiled = (
-            self._machine,
-            self._machine.prefix,
-            self._plan.kernel_path == "tiled",
-        )
-        while (start := len(prefix.tokens)) < end:
+        machine, tiled = self._machine, self._plan.kernel_path == "tiled"
+        while (start := len(machine.prefix.tokens)) < end:
             if self._job.on_prefill:
                 self._job.on_prefill(start, len(sequence))
             most = self._plan.chunk_tokens or machine.pace.chunk_tokens()

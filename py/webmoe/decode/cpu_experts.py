@@ -1,4 +1,4 @@
-"""The CPU routing path: a mixture is read back, computed by its NumPy reference, and written back."""
+"""The CPU routing path: a mixture's NumPy reference computes it in the GPU's place."""
 
 from collections import OrderedDict
 from typing import Any
@@ -70,9 +70,9 @@ class CpuExperts:
         results = numpy.zeros((*chosen.shape, x.shape[1]), "float32")
         for expert in numpy.unique(chosen).tolist():
             rows, ranks = numpy.nonzero(chosen == expert)
-            matrices = await self._expert(index, mixture, expert)
+            gate, up, down = await self._expert(index, mixture, expert)
             results[rows, ranks] = reference.expert(
-                x[rows], expert, *matrices, *biases, pool.gate_up.activation
+                x[rows], expert, gate, up, down, *biases, pool.gate_up.activation
             )
         output = mixture.scale * reference.combine(results, weights)
         if mixture.residual:

@@ -34,6 +34,7 @@ class Generator:
         self.fills_slots = True  # whether free slots take in experts as they reach the disk
         self.device_losses = 0
         self._planner = planner
+        self._program = machine.program  # what the wishes call for, installed or not
         self._lock = asyncio.Lock()
         self._closed = False
 
@@ -42,7 +43,11 @@ class Generator:
         """Sole use of the machine."""
         async with self._lock:
             self.check_open()
-            yield
+            try:
+                yield
+            except Exception:
+                self.check_open()  # unloading takes the buffers from under any step
+                raise
 
     def check_open(self) -> None:
         if self._closed:
@@ -56,26 +61,48 @@ class Generator:
         self, wishes: Wishes | None = None, on_bytes: Callable[[int, int], None] | None = None
     ) -> None:
         """Brings the machine in line with the wishes and the fallback. New ones must fit."""
-        machine, half_cache = self.machine, not self.fallback.active
-        program = machine.program
-        if wishes or program.layout.half_cache != half_cache:
-            wishes = replace(wishes or self.wishes, half_cache=half_cache)
-            program, self.wishes = self._planner.plan(wishes), wishes
-        while not machine.ready or program is not machine.program:
+        machine = self.machine
+        if wishes:
+            self._adopt(wishes)
+        elif self.wishes.half_cache == self.fallback.active:
+            self._change_precision()
+        while not machine.ready or self._program is not machine.program:
             try:
-                await machine.install(program, on_bytes)
+                await machine.install(self._program, on_bytes)
             except WebmoeError as error:
-                if error.code != "out-of-memory":
+                if error.code != "out-of-memory" or not self._shrink():
                     raise
-                less = replace(
-                    self.wishes, budget_bytes=int(program.gpu_bytes * _SHRINK), expert_slots=None
-                )
-                smaller = self._planner.closest(less)
-                if smaller.gpu_bytes >= program.gpu_bytes:
-                    raise
-                program, self.wishes = smaller, replace(less, budget_bytes=smaller.gpu_bytes)
         if self.fills_slots:
             await machine.pager.fill(on_bytes)
+
+    async def rearrange(self, wishes: Wishes | None = None) -> None:
+        """`arrange` between jobs, when the device may have been lost unnoticed."""
+        try:
+            await self.arrange(wishes)
+        except Exception as error:
+            await self._replace_device(error)
+            await self.arrange()
+
+    def _adopt(self, wishes: Wishes) -> None:
+        wishes = replace(wishes, half_cache=not self.fallback.active)
+        self._program, self.wishes = self._planner.plan(wishes), wishes
+
+    def _change_precision(self) -> None:
+        try:
+            self._adopt(self.wishes)
+        except WebmoeError as error:
+            self.fallback.reset()  # or no later request could run either
+            raise WebmoeError(error.code, f"The f32 fallback does not fit. {error}") from error
+
+    def _shrink(self) -> bool:
+        """Lowers the budget. False if the model can do with no less."""
+        failed_bytes = self._program.gpu_bytes
+        less = replace(self.wishes, budget_bytes=int(failed_bytes * _SHRINK), expert_slots=None)
+        smaller = self._planner.closest(less)
+        if smaller.gpu_bytes >= failed_bytes:
+            return False
+        self._program, self.wishes = smaller, replace(less, budget_bytes=smaller.gpu_bytes)
+        return True
 
     async def generate(self, job: Job, report: Report) -> AsyncGenerator[list[Token], None]:
         plan = resolve(job.execution.get("plan"))
@@ -90,11 +117,10 @@ class Generator:
                         await self.arrange()
                         await watch.begin()
                         sequence = [*job.prompt, *output]
-                        # Whoever watches wants to see every token computed.
-                        machine.rewind(sequence[:1] if watch.active else sequence)
-                        if not output:
-                            report.cached_tokens = len(machine.prefix.tokens)
                         attempt = Attempt(machine, job, plan, watch, substitute)
+                        kept = attempt.rewind(sequence)
+                        if not output:
+                            report.cached_tokens = kept
                         await attempt.prefill(sequence)
                         count = min(limit - len(output), self.fallback.tokens_left or limit)
                         async with aclosing(attempt.decode(output, count)) as batches:
@@ -104,9 +130,10 @@ class Generator:
                                 yield tokens
                     except Tripped:
                         self._fall_back()
-                    except WebmoeError as error:
-                        losses += 1
-                        await self._replace_device(error, losses)
+                    except Exception as error:
+                        if (losses := losses + 1) > _DEVICE_LOSSES:
+                            raise
+                        await self._replace_device(error)
             finally:
                 report.extras = watch.extras()
                 if not machine.pager.complete and not self._closed:
@@ -121,9 +148,12 @@ class Generator:
             )
         self.fallback.trip()
 
-    async def _replace_device(self, error: WebmoeError, losses: int) -> None:
-        self.check_open()
-        if error.code != "device-lost" or losses > _DEVICE_LOSSES:
+    async def _replace_device(self, error: Exception) -> None:
+        """Raises `error` again, unless the loss of the device explains it."""
+        if self._closed or not await self.machine.is_lost():
             raise error
-        self.device_losses += 1
         self.machine.move_to(await Device.open(await self.machine.device.adapter.renewed()))
+        self.device_losses += 1
+        if self._closed:
+            self.machine.device.close()
+            raise error

@@ -5,10 +5,12 @@ import struct
 import time
 from array import array
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 from webmoe.decode.pace import Pace
 from webmoe.decode.prefix import Prefix
 from webmoe.decode.program import Program
+from webmoe.errors import WebmoeError
 from webmoe.experts.pager import Pager
 from webmoe.gpu.buffers import WORD_BYTES, Buffer, Constant, whole
 from webmoe.gpu.device import Device
@@ -19,7 +21,7 @@ from webmoe.gpu.upload import Uploader
 from webmoe.weights.base import Store
 from webmoe.weights.floats import read_floats
 
-_TIMED_ROUND_TRIPS = 4
+_TIMED_ROUND_TRIPS = 6
 
 
 class Machine:
@@ -38,6 +40,13 @@ class Machine:
         self.prefix = Prefix(program.rewind_tokens)
         self.ready = False
         self._filled: set[Buffer] = set()
+
+    async def is_lost(self) -> bool:
+        try:
+            await self.device.read([])
+        except WebmoeError as error:
+            return error.code == "device-lost"
+        return False
 
     def move_to(self, device: Device) -> None:
         """The old device was lost, and all that it held."""
@@ -74,6 +83,9 @@ class Machine:
                 values = [await read_floats(self.store, source) for source in constant.sources]
                 device.write(constant, constant.derive(*values))
         self._filled |= new
+        if program.model.embedding.on_host:
+            # A row that was fetched for its token would tell the host the text.
+            await self.store.ensure([program.model.embedding.rows.span(0)])
 
         self.token, self.chunk = await asyncio.gather(
             Player.bind(device, program.token_tape), Player.bind(device, program.chunk_tape)
@@ -82,11 +94,12 @@ class Machine:
         self.ready = True
 
     async def _round_trip_seconds(self) -> float:
-        await self.read_status()  # waits for the uploads
-        started = time.perf_counter()
+        """The least of a few: the first waits for the uploads, and others for the tokenizer."""
+        moments = [time.perf_counter()]
         for _ in range(_TIMED_ROUND_TRIPS):
             await self.read_status()
-        return (time.perf_counter() - started) / _TIMED_ROUND_TRIPS
+            moments.append(time.perf_counter())
+        return min(later - earlier for earlier, later in pairwise(moments))
 
     async def read_status(self) -> Status:
         return Status(*STATUS.unpack(await self.device.read([self.program.sampler.status])))
@@ -109,7 +122,10 @@ class Machine:
     def forget_prefix(self) -> None:
         self.prefix = Prefix(self.program.rewind_tokens)
 
-    def rewind(self, prompt: Sequence[int]) -> None:
+    def rewind(self, prompt: Sequence[int], guard_bits: int) -> None:
+        if guard_bits < self.prefix.guard_bits:
+            self.forget_prefix()  # it may hold values that this guard would have stopped
+        self.prefix.guard_bits = guard_bits
         if self.prefix.rewind(prompt):
             for state, snapshot in self.program.snapshots.items():
                 self.device.copy(whole(snapshot), state)

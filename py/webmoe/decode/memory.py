@@ -72,8 +72,8 @@ class Planner:
 
     def smallest(self, program: Program) -> Program:
         chunk = min(CHUNKS[-1], program.layout.chunk_tokens)
-        changes = {"chunk_tokens": chunk, "expert_slots": self._used}
-        return Program(self._header, replace(program.layout, embedding_on_host=True, **changes))
+        least = replace(program.layout, embedding_on_host=True, expert_slots=self._used)
+        return Program(self._header, replace(least, chunk_tokens=chunk))
 
     def roomy(self, wishes: Wishes) -> Program:
         """The program that ignores the budget, except in choosing a default context."""

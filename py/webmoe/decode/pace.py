@@ -19,7 +19,7 @@ class Pace:
         self._prefill_tokens_per_second: float | None = None
 
     def saw_layers(self, layers: int, seconds: float, waited_alone: bool) -> None:
-        """`layers` of decoding took `seconds`, with a round trip in it if nothing was queued behind."""
+        """`layers` of decoding took `seconds`: with a round trip, if nothing was queued behind."""
         if waited_alone:
             seconds = max(seconds - self._round_trip_seconds, seconds / 4)
         each = max(seconds, 1e-5) / layers

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
-from webmoe.errors import WebmoeError
+from webmoe.errors import ParameterError
 from webmoe.gpu.kernels.sampling import RECORDS
 
 F16_LARGEST = 65504.0
@@ -51,8 +51,8 @@ def resolve(overrides: object) -> Plan:
     if not plan.multi_token and (plan.batch_tokens or 1) * plan.readback_interval > 1:
         raise bad_parameter("plan.multi_token", "true for batches of several tokens", False)
     if (tokens := (plan.batch_tokens or 1) * plan.readback_interval) > RECORDS:
-        raise bad_parameter(
-            "plan.batch_tokens times readback_interval", f"at most {RECORDS}", tokens
+        raise ParameterError(
+            "plan.batch_tokens", f"times readback_interval is {tokens}, and can be {RECORDS}"
         )
     return plan
 
@@ -74,5 +74,5 @@ def _check(name: str, value: Any) -> None:
         raise bad_parameter(f"plan.{name}", wanted, value)
 
 
-def bad_parameter(name: str, wanted: str, value: object) -> WebmoeError:
-    return WebmoeError("bad-parameter", f"{name} must be {wanted}, not {value!r:.60}.")
+def bad_parameter(name: str, wanted: str, value: object) -> ParameterError:
+    return ParameterError(name, f"must be {wanted}, not {value!r:.60}")

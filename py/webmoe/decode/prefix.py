@@ -16,6 +16,7 @@ class Prefix:
     def __init__(self, rewind_tokens: int | None) -> None:
         self.tokens: list[int] = []
         self.parity = 0
+        self.guard_bits = 0  # of the laxest guard that any of the tokens passed
         self._rewind_tokens = rewind_tokens
         self._written = 0
         self._snapshot: Mark | None = None

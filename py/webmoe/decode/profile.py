@@ -17,10 +17,10 @@ _STRIDE = 7919  # a prime, to spread the made-up prompt over the vocabulary
 
 async def profile(machine: Machine, prompt_tokens: int) -> dict[str, Any]:
     """Times a made-up prompt, then a token after it. Experts that are not in a slot are skipped."""
+    machine.forget_prefix()
     program, prefix = machine.program, machine.prefix
     prompt = [index * _STRIDE % program.vocabulary for index in range(prompt_tokens + 1)]
     unguarded = guard_bits(Plan(guard=False), program.layout.half_cache)
-    machine.rewind(prompt[:1])
     machine.write_ids(prompt, 0)
     prefill: list[tuple[str, float]] = []
     decode: list[tuple[str, float]] = []

@@ -1,5 +1,7 @@
 """A model laid out for the GPU: its two tapes and every buffer they need. No device here."""
 
+from collections.abc import Sequence
+
 from webmoe.errors import WebmoeError
 from webmoe.gpu.buffers import Buffer, View, misshapen
 from webmoe.gpu.dequantize import RANGE
@@ -31,6 +33,9 @@ class Program:
         self.vocabulary = model.head.output.matrix.rows
         if model.embedding.vocabulary != self.vocabulary:
             raise misshapen("token_embd", f"{model.embedding.vocabulary} tokens", self.vocabulary)
+        tokens = header.metadata.get("tokenizer.ggml.tokens")
+        if isinstance(tokens, Sequence) and len(tokens) > self.vocabulary:
+            raise misshapen("the tokenizer", f"{len(tokens)} tokens", self.vocabulary)
 
         routed = [
             block for block in weights.blocks(len(model.layers)) if block.has("ffn_gate_inp.weight")

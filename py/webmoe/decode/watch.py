@@ -1,26 +1,28 @@
 """What a request asked to see of the computation: probes, logits and routing."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from webmoe.bridge import import_numpy
 from webmoe.decode.machine import Machine
 from webmoe.decode.plan import bad_parameter
+from webmoe.errors import ParameterError
 from webmoe.gpu.buffers import WORD_BYTES
 from webmoe.gpu.kernels.mixture import CHOICE_WORDS
 from webmoe.gpu.tape import Probe, Tensor
 
 STAGES = ("embedding", "attention", "router", "experts", "layer_output", "logits")
 MAX_WATCHED_BYTES = 2**30
+_SUMMARY_BYTES = 1024  # what a probe's result takes in the heap, without its values
 
 
 @dataclass(frozen=True)
 class Request:
     stage: str
-    layers: Sequence[int] | None = None  # None: all
-    tokens: Sequence[int] | None = None  # positions, from the start of the prompt
+    layers: Collection[int] | None = None  # None: all
+    tokens: Collection[int] | None = None  # positions, from the start of the prompt
     values: bool = False  # in place of a summary
 
 
@@ -42,7 +44,16 @@ def parse_probes(probes: object, layers: int) -> list[Request]:
                 raise bad_parameter(
                     f"probes.{key}", f"a list of numbers from 0 to {limit - 1}", given
                 )
-    return [Request(**probe) for probe in probes]
+    return [
+        Request(**{**probe, **{key: set(v) for key, v in probe.items() if isinstance(v, list)}})
+        for probe in probes
+    ]
+
+
+def _switch(execution: Mapping[str, Any], name: str) -> bool:
+    if not isinstance(value := execution.get(name, False), bool):
+        raise bad_parameter(name, "true or false", value)
+    return value
 
 
 class Watch:
@@ -51,15 +62,17 @@ class Watch:
     def __init__(self, machine: Machine, execution: Mapping[str, Any], most_tokens: int) -> None:
         self._machine = machine
         program = machine.program
-        self._requests = parse_probes(execution.get("probes") or [], len(program.model.layers))
-        self.logits = bool(execution.get("return_logits"))
-        self.routing = bool(execution.get("return_routing"))
+        self._requests = parse_probes(execution.get("probes", []), len(program.model.layers))
+        self.logits = _switch(execution, "return_logits")
+        self.routing = _switch(execution, "return_routing")
         self.active = bool(self._requests or self.logits or self.routing)
         if self.logits and most_tokens * program.vocabulary * WORD_BYTES > MAX_WATCHED_BYTES:
             limit = MAX_WATCHED_BYTES // (program.vocabulary * WORD_BYTES)
-            raise bad_parameter(
-                "With return_logits, the prompt plus max_tokens", f"at most {limit}", most_tokens
+            raise ParameterError(
+                "return_logits",
+                f"takes at most {limit:,} tokens of prompt and max_tokens, not {most_tokens:,}",
             )
+        self._probed_bytes = 0
         self._committed: defaultdict[str, list[Any]] = defaultdict(list)
         self._pending: defaultdict[str, list[Any]] = defaultdict(list)
 
@@ -67,6 +80,7 @@ class Watch:
         """Starts, or starts again, from the first token."""
         self._committed.clear()
         self._pending.clear()
+        self._probed_bytes = 0
         if self.active:
             self._numpy = await import_numpy()
 
@@ -97,6 +111,9 @@ class Watch:
             probe.stage, probe.layer, range(position, position + tokens)
         ):
             row = rows[at - position]
+            self._probed_bytes += _SUMMARY_BYTES + request.values * row.nbytes
+            if self._probed_bytes > MAX_WATCHED_BYTES:
+                raise ParameterError("probes", "gather too much; name fewer layers or tokens")
             found = {"values": row.copy()} if request.values else self._summary(row)
             self._pending["probes"].append(
                 {"stage": probe.stage, "layer": probe.layer, "token": at, **found}

@@ -145,7 +145,7 @@ class Pager:
         def tier(mixture: int, expert: int) -> str:
             if expert in self.tables[mixture].slot_of:
                 return "g"
-            # Asking the store about thousands of experts several times a second would slow decoding.
+            # Asking the store about every expert several times a second would slow decoding.
             if (mixture, expert) in self._local or self.is_local(mixture, expert):
                 self._local.add((mixture, expert))
                 return "d"

@@ -1,6 +1,7 @@
 """The two ends of a model: tokens to vectors, and vectors to logits."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from webmoe.gpu.buffers import Buffer, misshapen
 from webmoe.gpu.kernels.gather import gather
@@ -25,7 +26,7 @@ class Embedding:
         self.can_leave_gpu = w.has("output.weight") and not self.transposed
         self.on_host = self.can_leave_gpu and w.layout.embedding_on_host
         if self.on_host:
-            window = self.rows.cut(0, w.layout.chunk_tokens)
+            window = replace(self.rows.cut(0, w.layout.chunk_tokens), name="gathered rows")
             self.table = Matrix([[window]], w.layout.tuning.binding_bytes)
         else:
             self.table = w.matrix(["token_embd"])

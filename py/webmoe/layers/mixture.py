@@ -35,6 +35,8 @@ class MixtureOfExperts:
         self.shared = FeedForward(w, activation, "_shexp") if has_shared else None
         has_gate = has_shared and w.has("ffn_gate_inp_shexp.weight")
         self.shared_gate = w.linear("ffn_gate_inp_shexp") if has_gate else None
+        if self.shared_gate and (gate := self.shared_gate.matrix).rows != 1:
+            raise misshapen(gate.name, f"{gate.rows} rows", 1)
 
     def __call__(
         self,

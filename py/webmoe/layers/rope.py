@@ -23,6 +23,8 @@ def rope(
     if dimensions % 2 or dimensions > MAX_HEAD_SIZE:
         raise misshapen("rope.dimension_count", f"the value {dimensions}", "an even head size")
     base = w.number(f"rope.freq_base{suffix}", 10_000)
+    if base <= 1:
+        raise misshapen("rope.freq_base", f"the value {base:g}", "more than 1")
     pairs = range(dimensions // 2)
     radians = [base ** (-2 * pair / dimensions) for pair in pairs]
     scale, divisors = 1.0, []
@@ -33,6 +35,8 @@ def rope(
             divisors = list(w.vector("rope_freqs.weight").sized(len(pairs)).sources)
 
     def turns(divisor: Sequence[float] = (1.0,) * len(pairs)) -> bytes:
+        if not all(each > 0 for each in divisor):
+            raise misshapen("rope_freqs", "zero, NaN or a negative value", "positive ones")
         rates = [rate / each / math.tau for rate, each in zip(radians, divisor, strict=True)]
         return array("I", [round(rate * 2**32) % 2**32 for rate in rates]).tobytes()
 

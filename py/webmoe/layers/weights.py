@@ -1,4 +1,4 @@
-"""A model file as layers see it: settings by key, and tensors by name, described but not yet read."""
+"""A model file as layers see it: settings by key, and tensors by name, not yet read."""
 
 import copy
 import math
@@ -17,6 +17,7 @@ from webmoe.gpu.tuning import Tuning
 from webmoe.weights.gguf import Header, Span, TensorInfo
 
 MAX_COLUMNS = 2**20
+MAX_COUNT = 2**30
 MAX_VECTOR_VALUES = 2**22
 
 
@@ -65,14 +66,14 @@ class Weights:
 
     def count(self, key: str, default: int | None = None, least: int = 1) -> int:
         value = self.setting(key, default)
-        if not isinstance(value, int) or value < least:
-            raise misshapen(key, f"the value {value!r:.40}", f"a whole number from {least}")
+        if not isinstance(value, int) or not least <= value <= MAX_COUNT:
+            raise misshapen(key, f"the value {value!r:.40}", f"{least} to {MAX_COUNT:,}")
         return int(value)
 
     def number(self, key: str, default: float | None = None) -> float:
         """As in llama.cpp, 0 stands for the default."""
         value = self.setting(key, default) or default
-        if not isinstance(value, int | float) or not 0 <= value < 1e38:
+        if not isinstance(value, int | float) or not (value == 0 or 1e-30 < value < 1e30):
             raise misshapen(key, f"the value {value!r:.40}", "a positive number")
         return float(value)
 

@@ -46,7 +46,8 @@ class Layer:
         self.mlp = FeedForward(w, "GEGLU")
         self.experts = Experts(w) if w.has("ffn_gate_inp.weight") else None
         self.post_ffw_norm = Norm(w, "post_ffw_norm")
-        self.scale = w.optional_vector("layer_output_scale.weight")
+        scale = w.optional_vector("layer_output_scale.weight")
+        self.scale = scale and scale.sized(1)
 
     def __call__(self, x: Tensor) -> Tensor:
         attended = self.mixer(self.attn_norm(x))

@@ -1,10 +1,10 @@
 """LFM2-MoE: mostly short convolutions, dense first layers, and a sigmoid router."""
 
 from webmoe.errors import WebmoeError
-from webmoe.layers.recurrent import ShortConvolution
 from webmoe.layers.attention import Attention
 from webmoe.layers.embedding import Embedding, Head
 from webmoe.layers.mixture import mlp
+from webmoe.layers.recurrent import ShortConvolution
 from webmoe.layers.rope import rope
 from webmoe.layers.transformer import Block, Transformer
 from webmoe.layers.weights import Weights

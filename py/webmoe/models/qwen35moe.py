@@ -1,9 +1,9 @@
 """Qwen3.5-MoE: mostly gated delta rule, with gated attention between and a gated shared expert."""
 
-from webmoe.layers.recurrent import GatedDeltaNet
 from webmoe.layers.attention import Attention
 from webmoe.layers.embedding import Embedding, Head
 from webmoe.layers.mixture import mlp
+from webmoe.layers.recurrent import GatedDeltaNet
 from webmoe.layers.rope import rope
 from webmoe.layers.transformer import Block, Transformer
 from webmoe.layers.weights import Weights
