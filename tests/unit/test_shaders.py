@@ -1,0 +1,86 @@
+"""Every kernel variant compiles under naga, Firefox's WGSL compiler, and keeps WebGPU's limits."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from headers import real_header, tiny_header
+from tiny.recipes import RECIPES
+from webmoe.cli.browser import find_browser
+from webmoe.cli.shapes import SHAPES
+from webmoe.decode.memory import Planner, Wishes
+from webmoe.gpu.shaders import Kernel, compose
+from webmoe.gpu.tape import Extent
+from webmoe.gpu.tuning import Tuning, choose_tuning
+from webmoe.gpu.upload import _REPACK
+from webmoe.weights.types import WEIGHT_TYPES
+
+WGSL = Path(__file__).parents[2] / "wgsl"
+FLOOR = Tuning()
+TUNINGS = [FLOOR, choose_tuning(FLOOR.binding_bytes, FLOOR.workgroup_bytes, software=True)]
+
+
+@pytest.fixture(scope="module")
+def naga():
+    """wgpu needs some Vulkan driver before it compiles. Chromium comes with one."""
+    folders = [Path(find_browser()).resolve().parent, Path("/usr/lib/chromium")]
+    for driver in (folder / "vk_swiftshader_icd.json" for folder in folders):
+        if driver.exists():
+            os.environ.setdefault("VK_ADD_DRIVER_FILES", str(driver))
+    import wgpu
+
+    device = wgpu.gpu.request_adapter_sync().request_device_sync()
+    os.environ.pop("VK_ADD_DRIVER_FILES", None)
+    return lambda kernel: device.create_shader_module(code=compose(kernel).code, label=kernel.name)
+
+
+def tapes_of(header, tuning, half_cache=True):
+    program = Planner(header, tuning).roomy(Wishes(None, half_cache=half_cache))
+    return program.token_tape, program.chunk_tape
+
+
+@pytest.fixture(scope="module")
+def variants():
+    """Kernels that differ only in sizes count as one."""
+    headers = [*map(tiny_header, RECIPES), *map(real_header, SHAPES)]
+    tapes = [tape for header in headers for each in TUNINGS for tape in tapes_of(header, each)]
+    tapes += tapes_of(tiny_header("gemma4"), FLOOR, half_cache=False)
+    found = {}
+    for kernel in (kernel for tape in tapes for kernel in tape.grids):
+        switches = tuple(name for name, value in kernel.constants if value is True)
+        found[kernel.name, kernel.buffers, switches, len(kernel.segments)] = kernel
+    dequantizing = {"COLUMNS": 256, "THREADS": 64}
+    gather = next(kernel for kernel in found.values() if kernel.name == "gather")
+    constants = tuple((dict(gather.constants) | dequantizing).items())
+    return [*found.values(), _REPACK, Kernel("dequantize", constants, (), gather.segments)]
+
+
+def test_every_variant_compiles(naga, variants):
+    for kernel in variants:
+        naga(kernel)
+    # read.wgsl only measures bandwidth.
+    assert {path.stem for path in WGSL.glob("*.wgsl")} - {k.name for k in variants} <= {"read"}
+
+
+@pytest.mark.parametrize("name", WEIGHT_TYPES)
+def test_every_decoder_compiles_in_each_product(naga, variants, name):
+    for kernel in {kernel.name: kernel for kernel in variants if kernel.segments}.values():
+        segment = kernel.segments[0]._replace(type=name)
+        naga(kernel._replace(segments=(segment,)))
+
+
+def test_no_variant_binds_more_than_eight_storage_buffers(variants):
+    for kernel in variants:
+        assert sum(kind != "uniform" for kind in compose(kernel).bindings.values()) <= 8, kernel
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("tuning", TUNINGS, ids=["hardware", "software"])
+def test_real_shapes_keep_the_default_limits(shape, tuning):
+    wishes = Wishes(None, context_tokens=4096, half_cache=False)
+    program = Planner(real_header(shape), tuning).plan(wishes)
+    assert max(buffer.allocated_bytes for buffer in program.buffers) <= 128 * 2**20
+    for tape in (program.token_tape, program.chunk_tape):
+        extent = Extent(tape.capacity, 4096, draws=True, filters=True, logprobs=True)
+        assert max(max(grid(extent)) for grid in tape.grids.values()) <= 65_535
