@@ -44,12 +44,14 @@ def _merge_by_heap(
         if pair_ranks[at] != rank:
             continue  # one of the two has been merged since
         gone = after[at]
-        symbols[at] += symbols[gone]
+        merged = symbols[at] = symbols[at] + symbols[gone]
         symbols[gone], pair_ranks[gone] = b"", _NEVER
-        after[at] = after[gone]
-        before[after[at]] = at
-        for left, right in ((before[at], at), (at, after[at])):
-            rank = pair_ranks[left] = ranks.get(symbols[left] + joint + symbols[right], _NEVER)
-            if rank != _NEVER:
-                heappush(heap, rank * size + left)
+        left, right = before[at], after[gone]
+        after[at], before[right] = right, at
+        rank = pair_ranks[left] = ranks.get(symbols[left] + joint + merged, _NEVER)
+        if rank != _NEVER:
+            heappush(heap, rank * size + left)
+        rank = pair_ranks[at] = ranks.get(merged + joint + symbols[right], _NEVER)
+        if rank != _NEVER:
+            heappush(heap, rank * size + at)
     return list(filter(None, symbols[:-1]))
