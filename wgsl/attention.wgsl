@@ -16,10 +16,11 @@ var<storage, read_write> partials: array<vec4f>;  // [head, MAX_SPLITS, QUADS + 
 #end
 
 const SLICES = THREADS / QUADS;
+const NO_PEAK = LOWEST / 2;  // far above a masked score, and far below a real one
 
 // Whatever exists once per row is packed in fours.
 var<workgroup> peaks: array<atomic<u32>, ROWS>;
-var<workgroup> shares: array<vec4f, PACKS * THREADS>;
+var<workgroup> shares: array<vec4f, PACKS * THREADS>;  // a block's weights; at the end, the sums
 var<workgroup> slice_totals: array<f32, SLICES>;
 
 var<private> scores: array<vec4f, PACKS>;
@@ -57,11 +58,10 @@ fn main(
     // The last rows see the most keys, so they start first.
     let first_row = (grid.x - 1 - id.x) * ROWS;
     let row_count = cursor.tokens * SHARING;
-    prepare_heads(thread, kv_head, first_row, 0);
-
     let oldest = oldest_visible(cursor.position + first_row / SHARING);
     let newest = cursor.position + min(first_row + ROWS - 1, row_count - 1) / SHARING;
     let cached_end = newest + u32(!FRESH);
+    prepare_heads(thread, kv_head, first_row, 0);
 #if FRESH
     if id.x == 0 && id.z == 0 {
         store_fresh(thread, kv_head, newest);
@@ -76,34 +76,33 @@ fn main(
     let slice = thread / QUADS;
     var peak: array<vec4f, PACKS>;
 #unroll p PACKS
-    peak[p] = vec4f(LOWEST / 2);
+    peak[p] = vec4f(NO_PEAK);
 #end
     for (var block = start + id.z * THREADS; block <= newest; block += grid.z * THREADS) {
         let position = block + thread;
         scores = array<vec4f, PACKS>();
-        if position >= oldest && position < cached_end {
+        if position >= oldest && position <= newest {
+            // The fresh key's thread loads a place that nobody is writing, and ignores it.
+            let fresh = position == cached_end;
             for (var first = 0u; first < QUADS; first += BATCH) {
                 var batch: array<Cached, BATCH>;
 #unroll i BATCH
-                batch[i] = keys[key_index(kv_head, position, first + i)];
+                batch[i] = keys[key_index(kv_head, position + u32(fresh), first + i)];
 #end
 #unroll i BATCH
+#if FRESH
+                add_key(first + i, select(widen(batch[i]), vectors[KEY * QUADS + first + i], fresh));
+#else
                 add_key(first + i, widen(batch[i]));
 #end
-            }
-        }
-#if FRESH
-        if position == newest {
-            for (var i = 0u; i < QUADS; i++) {
-                add_key(i, vectors[KEY * QUADS + i]);
-            }
-        }
 #end
+            }
+        }
 #unroll r ROWS
         let own = min(cursor.position + (first_row + r) / SHARING, newest);
         let visible = position <= own && position >= oldest_visible(own);
         scores[r / 4][r % 4] = select(LOWEST, SCORE_SCALE * scores[r / 4][r % 4], visible);
-        atomicMax(&peaks[r], ordinal(max(scores[r / 4][r % 4], LOWEST / 2)));
+        atomicMax(&peaks[r], ordinal(max(scores[r / 4][r % 4], NO_PEAK)));
 #end
         workgroupBarrier();
 

@@ -25,9 +25,9 @@ var<storage> choices: array<Choice>;
 #end
 
 const THREADS = TEAMS * LANES;
-const PITCH = THREADS + 1;  // keeps the rows of `sums` in different banks
+const PITCH = LANES | 1;  // keeps the teams' sums in different banks
 
-var<workgroup> sums: array<f32, SUMS * PITCH>;
+var<workgroup> sums: array<f32, SUMS * TEAMS * PITCH>;
 #if norm
 var<workgroup> squares: array<f32, THREADS>;
 #end
@@ -53,7 +53,7 @@ fn load_input(quad: u32, total: ptr<function, f32>) -> vec4f {
 fn team_sum(index: u32, team: u32) -> f32 {
     var sum = 0.0;
     for (var lane = 0u; lane < LANES; lane++) {
-        sum += sums[index * PITCH + team * LANES + lane];
+        sum += sums[(index * TEAMS + team) * PITCH + lane];
     }
     return sum;
 }
@@ -69,21 +69,25 @@ fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) id:
         staged[quad % 8 * (INPUT_GROUPS | 1) + quad / 8] = load_input(quad, &own_squares);
     }
 #end
+#if norm
+    squares[thread] = own_squares;
+#end
 #end
 
-    var expert = 0u;
-    var slot = 0u;
 #if router_logits
     rank_experts(thread, 0);
     if id.x == 0 && thread == 0 && FIRST_ROW == 0 {
         write_choice(0, rank);
     }
-    expert = ranked[rank].x;
-    slot = ranked[rank].y;
+    let expert = ranked[rank].x;
+    let slot = ranked[rank].y;
 #else
 #if EACH_EXPERT
-    expert = choices[rank].expert;
-    slot = choices[rank].slot;
+    let expert = choices[rank].expert;
+    let slot = choices[rank].slot;
+#else
+    const expert = 0u;
+    const slot = 0u;
 #end
 #if STAGED
     workgroupBarrier();
@@ -98,7 +102,7 @@ fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) id:
             break;
         }
 #if SUM_EXPERTS
-        slot = choices[group / GROUPS].slot;
+        let slot = choices[group / GROUPS].slot;
 #end
 #if choices
         // A pass that misses is never committed: it runs on only to learn what later layers want.
@@ -126,10 +130,18 @@ fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) id:
     }
 
 #unroll s SUMS
-    sums[s * PITCH + thread] = sum[s];
+    sums[(s * TEAMS + thread / LANES) * PITCH + thread % LANES] = sum[s];
 #end
 #if norm
-    squares[thread] = own_squares;
+    // Staging spread the squares over all threads. Without it, each team has seen them all.
+    if !STAGED {
+        squares[thread] = own_squares;
+    } else if thread < LANES {
+        for (var team = 1u; team < TEAMS; team++) {
+            own_squares += squares[team * LANES + thread];
+        }
+        squares[thread] = own_squares;
+    }
 #end
 #if MEET
     workgroupBarrier();
@@ -149,7 +161,7 @@ fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) id:
 #end
 #if norm
         var total = 0.0;
-        for (var i = 0u; i < select(LANES, THREADS, STAGED); i++) {
+        for (var i = 0u; i < LANES; i++) {
             total += squares[select(team * LANES, 0, STAGED) + i];
         }
         both *= inverse_rms(total, COLUMNS, EPSILON);

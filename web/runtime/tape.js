@@ -73,7 +73,11 @@ export class Queue {
     const querySet = this.#device.createQuerySet({ type: "timestamp", count: 2 * (stop - start) });
     for (let index = start; index < stop; index++) {
       const at = 2 * (index - start);
-      const timestampWrites = { querySet, beginningOfPassWriteIndex: at, endOfPassWriteIndex: at + 1 };
+      const timestampWrites = {
+        querySet,
+        beginningOfPassWriteIndex: at,
+        endOfPassWriteIndex: at + 1,
+      };
       this.#pass = this.#commands().beginComputePass({ timestampWrites });
       this.play(tape, index, index + 1, grids);
     }
@@ -145,7 +149,10 @@ export class Queue {
     const idle = this.#idleReadbacks.pop();
     if (idle?.size >= size) return idle;
     idle?.destroy();
-    return this.#device.createBuffer({ size, usage: GPUBufferUsage.MAP_READ | GPUBufferUsage.COPY_DST });
+    return this.#device.createBuffer({
+      size,
+      usage: GPUBufferUsage.MAP_READ | GPUBufferUsage.COPY_DST,
+    });
   }
 
   /** Browsers look for finished work only now and then, unless commands keep arriving. */

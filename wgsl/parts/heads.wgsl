@@ -48,10 +48,11 @@ const SHARING = HEADS / KV_HEADS;
 const KEY = ROWS;  // where the fresh key and value are among the vectors
 const VALUE = ROWS + 1;
 const VECTORS = ROWS + 2 * u32(FRESH);
-const SUMMERS = min(THREADS / VECTORS, 32);
 
 var<workgroup> vectors: array<vec4f, VECTORS * QUADS>;
-var<workgroup> head_squares: array<f32, VECTORS * SUMMERS>;
+#if norms
+var<workgroup> head_squares: array<f32, VECTORS * QUADS>;
+#end
 
 fn key_index(kv_head: u32, position: u32, quad: u32) -> u32 {
     return (kv_head * QUADS + quad) * CAPACITY + position % CAPACITY;
@@ -106,61 +107,57 @@ fn cos_sin(phase: u32) -> vec2f {
 }
 
 fn rotated(source: Source, dimension: u32) -> f32 {
-    if dimension >= ROTARY {
-        return weighted(source, dimension);
-    }
+    let turning = dimension % ROTARY;
 #if ADJACENT_PAIRS
-    let pair = dimension / 2;
-    let partner = dimension ^ 1;
+    let pair = turning / 2;
+    let partner = turning ^ 1;
 #else
-    let pair = dimension % (ROTARY / 2);
-    let partner = (dimension + ROTARY / 2) % ROTARY;
+    let pair = turning % (ROTARY / 2);
+    let partner = (turning + ROTARY / 2) % ROTARY;
 #end
+    let own = weighted(source, dimension);
+    let across = select(1.0, -1.0, turning < partner) * weighted(source, partner);
     // Whole turns overflow away, so the angle is as exact at a late position as at an early one.
     let turned = cos_sin((cursor.position + source.token) * turns[pair]);
-    let across = select(1.0, -1.0, dimension < partner) * weighted(source, partner);
-    return ROPE_SCALE * (weighted(source, dimension) * turned.x + across * turned.y);
+    return select(ROPE_SCALE * (own * turned.x + across * turned.y), own, dimension >= ROTARY);
 }
 
-// Fills `vectors`.
+// Fills `vectors`. Nothing here waits for one load before it starts another.
 fn prepare_heads(thread: u32, kv_head: u32, first_row: u32, fresh_token: u32) {
-#if norms
-    if thread < VECTORS * SUMMERS {
-        let source = source_of(thread / SUMMERS, kv_head, first_row, fresh_token);
-        var squares = 0.0;
-        for (var quad = thread % SUMMERS; quad < source.span / 4; quad += SUMMERS) {
+    for (var index = thread; index < VECTORS * QUADS; index += THREADS) {
+        let source = source_of(index / QUADS, kv_head, first_row, fresh_token);
+        var four: vec4f;
 #unroll i 4
-            let value = projections[source.span_at + 4 * quad + i];
+        let dimension = index % QUADS * 4 + i;
+        let raw = projections[source.at + dimension];
+        four[i] = select(rotated(source, dimension), raw, index / QUADS == VALUE);
+#end
+        vectors[index] = four;
+#if norms
+        var squares = 0.0;
+        for (var at = 4 * (index % QUADS); at < source.span; at += HEAD) {
+#unroll i 4
+            let value = projections[source.span_at + at + i];
             squares += value * value;
 #end
         }
-        head_squares[thread] = squares;
-    }
-    workgroupBarrier();
+        head_squares[index] = squares;
 #end
+    }
+#if norms
+    workgroupBarrier();
     for (var index = thread; index < VECTORS * QUADS; index += THREADS) {
         let vector = index / QUADS;
-        let source = source_of(vector, kv_head, first_row, fresh_token);
-        var four: vec4f;
-        for (var i = 0u; i < 4; i++) {
-            let dimension = index % QUADS * 4 + i;
-            if vector == VALUE {
-                four[i] = projections[source.at + dimension];
-            } else {
-                four[i] = rotated(source, dimension);
-            }
+        var squares = 0.0;
+        for (var i = 0u; i < QUADS; i++) {
+            squares += head_squares[vector * QUADS + i];
         }
-#if norms
         if vector != VALUE || NORM_VALUES {
-            var squares = 0.0;
-            for (var i = 0u; i < SUMMERS; i++) {
-                squares += head_squares[vector * SUMMERS + i];
-            }
-            four *= inverse_rms(squares, source.span, EPSILON);
+            let span = source_of(vector, kv_head, first_row, fresh_token).span;
+            vectors[index] *= inverse_rms(squares, span, EPSILON);
         }
-#end
-        vectors[index] = four;
     }
+#end
     workgroupBarrier();
 }
 

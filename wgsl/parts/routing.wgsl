@@ -29,6 +29,7 @@ fn merit(token: u32, expert: u32) -> u32 {
 
 // Fills `ranked`: an expert's rank is the number of experts that beat it.
 fn rank_experts(thread: u32, token: u32) {
+    var slot = page_table[min(thread, EXPERTS - 1)];
     for (var quad = thread; quad < EXPERT_QUADS; quad += THREADS) {
         var four: vec4u;
 #unroll i 4
@@ -38,7 +39,9 @@ fn rank_experts(thread: u32, token: u32) {
     }
     workgroupBarrier();
     for (var expert = thread; expert < EXPERTS; expert += THREADS) {
-        let slot = page_table[expert];
+        if expert != thread {
+            slot = page_table[expert];
+        }
         let own = merits[expert / 4][expert % 4];
         let beside = merits[expert / 4] == vec4u(own);
         var ahead = vec4u(beside & (vec4u(0, 1, 2, 3) < vec4u(expert % 4)));

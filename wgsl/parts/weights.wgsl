@@ -48,23 +48,15 @@ fn bits(bytes: vec4u, shift: u32, count: u32) -> vec4u {
 
 // `scale * byte + offset` for each byte of a word.
 fn scale_bytes(word: u32, scale: f32, offset: f32) -> vec4f {
-#if CONVERT == 0
-    // A byte at the top of the mantissa of 256.0 reads as 256 + byte: no conversion is needed.
-    let placed = vec4u(word << 15, word << 7, word >> 1, word >> 9) & vec4u(0x7f8000);
-    let values = bitcast<vec4f>(placed | vec4u(0x43800000));
-    return fma(values, vec4f(scale), vec4f(offset - 256 * scale));
-#end
-#if CONVERT == 1
-    let values = vec4f(vec4u(word, word >> 8, word >> 16, word >> 24) & vec4u(0xff));
-    return fma(values, vec4f(scale), vec4f(offset));
-#end
-#if CONVERT == 2
-    return fma(unpack4x8unorm(word), vec4f(scale * 255), vec4f(offset));
-#end
-#if CONVERT == 3
+#if BYTES_THROUGH_F16
+    // A byte in the mantissa of the f16 1024.0 reads as 1024 + byte. GPUs widen f16 faster than
+    // they convert integers.
     let even = unpack2x16float((word & 0x00ff00ff) | 0x64006400);
     let odd = unpack2x16float(((word >> 8) & 0x00ff00ff) | 0x64006400);
     return fma(vec4f(even.x, odd.x, even.y, odd.y), vec4f(scale), vec4f(offset - 1024 * scale));
+#else
+    let bytes = vec4i(vec4u(word, word >> 8, word >> 16, word >> 24) & vec4u(0xff));
+    return fma(vec4f(bytes), vec4f(scale), vec4f(offset));
 #end
 }
 

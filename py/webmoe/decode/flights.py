@@ -18,6 +18,7 @@ from webmoe.gpu.buffers import WORD_BYTES, View
 from webmoe.gpu.kernels.mixture import ABSENT, CHOICE_WORDS, LAYER_CHOICE_BYTES, TOKEN_CHOICES
 from webmoe.gpu.kernels.sampling import RECORDS, STATUS, Status
 
+_PIECE_LAYERS = 6
 _SLOW_TOKEN_SECONDS = 0.2  # past this, queueing ahead gains nothing and delays Stop
 
 
@@ -79,7 +80,7 @@ class Flights:
                 await self._recover(status, choices)
 
     def _launch(self, end: int, reach: int | None, first: bool) -> None:
-        """Fills the ring, as far ahead as `reach` layers. The first token flies alone, to be early."""
+        """Fills the ring, up to `reach` layers ahead. The first token flies alone, to be early."""
         machine, plan = self._machine, self._plan
         layers = len(machine.program.model.layers)
         position = len(machine.prefix.tokens)
@@ -97,10 +98,9 @@ class Flights:
             machine.prefix.will_write(position + passes)
             launched, skipped = time.perf_counter(), 0 if self._flights else self._mixture
             for index in range(passes):
-                start = 0 if index or self._flights else self._step
-                self._play(position + index, start, None)
-                # The first submission is made early, so that the GPU works while Python encodes.
-                if (index + 1) % batch == 0 or (index == 0 and not self._flights):
+                idle = not (index or self._flights)
+                self._play(position + index, self._step if idle else 0, None, idle)
+                if (index + 1) % batch == 0:
                     machine.device.queue.submit()
             sampler = machine.program.sampler
             views = [sampler.status, *sampler.records(position, passes)]
@@ -110,10 +110,16 @@ class Flights:
             self._flights.append(Flight(reading, passes, passes * layers - skipped, launched))
             position += passes
 
-    def _play(self, position: int, start: int, stop: int | None) -> None:
+    def _play(self, position: int, start: int, stop: int | None, idle: bool) -> None:
         player = self._machine.token
-        play = player.play if self._plan.command_batching else player.play_in_layers
-        play(self._rules.extent(position), start, stop)
+        extent = self._rules.extent(position)
+        if not self._plan.command_batching:
+            player.play_in_layers(extent, start, stop)
+        elif idle:
+            # The browser translates a submission before the GPU starts on it. Pieces overlap the two.
+            player.play_in_layers(extent, start, stop, _PIECE_LAYERS)
+        else:
+            player.play(extent, start, stop)
 
     async def _land(self) -> tuple[Status, list[memoryview], memoryview]:
         machine, flight = self._machine, self._flights.popleft()
@@ -157,7 +163,7 @@ class Flights:
         position, step = len(machine.prefix.tokens), self._mixtures[stop - 1].steps.stop
         machine.prefix.will_write(position + 1)
         started = time.perf_counter()
-        self._play(position, self._step, step)
+        self._play(position, self._step, step, idle=True)
         content = memoryview(
             await machine.device.read([machine.program.sampler.status, self._choices])
         )

@@ -5,16 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from webmoe.errors import WebmoeError
-from webmoe.gpu.tuning import (
-    DEFAULT_BINDING_BYTES,
-    DEFAULT_WORKGROUP_BYTES,
-    Tuning,
-    choose_tuning,
-)
+from webmoe.gpu.tuning import Limits, Tuning, choose_tuning
 
 FEATURES = ("limits",)
-_LARGEST_BINDING_BYTES = 2**30  # larger allocations fail sooner, and save only a dispatch
-_LARGEST_WORKGROUP_BYTES = 2**15
+# Beyond these nothing gains, and a larger allocation fails sooner.
+_USEFUL = Limits(binding_bytes=2**30, workgroup_bytes=48 * 2**10, workgroup_threads=512)
 
 
 @dataclass(frozen=True)
@@ -22,6 +17,7 @@ class Adapter:
     handle: Any
     name: str
     software: bool
+    limits: Limits
     tuning: Tuning
     system_bytes: int | None  # the computer's memory, where the browser tells
 
@@ -47,18 +43,24 @@ async def request_adapter(features: Collection[str] | None = None) -> Adapter:
             "The browser has WebGPU but offers no GPU. Turn on hardware acceleration in its "
             "settings, or start Chrome with --enable-unsafe-webgpu.",
         )
-    info, limits = handle.info, handle.limits
+    info, limits = handle.info, Limits()
     software = bool(getattr(info, "isFallbackAdapter", False))
-    binding_bytes, workgroup_bytes = DEFAULT_BINDING_BYTES, DEFAULT_WORKGROUP_BYTES
     if features is None or "limits" in features:
-        largest = min(limits.maxStorageBufferBindingSize, limits.maxBufferSize)
-        binding_bytes = min(largest, _LARGEST_BINDING_BYTES)
-        workgroup_bytes = min(limits.maxComputeWorkgroupStorageSize, _LARGEST_WORKGROUP_BYTES)
+        limits = Limits(*map(min, _offered(handle.limits), _USEFUL))
     system_gigabytes = getattr(navigator, "deviceMemory", None)
     return Adapter(
         handle,
         info.description or f"{info.vendor} {info.architecture}".strip() or "unnamed GPU",
         software,
-        choose_tuning(binding_bytes, workgroup_bytes, software),
+        limits,
+        choose_tuning(limits, software),
         int(system_gigabytes * 2**30) if system_gigabytes else None,
+    )
+
+
+def _offered(limits: Any) -> Limits:
+    return Limits(
+        min(limits.maxStorageBufferBindingSize, limits.maxBufferSize),
+        limits.maxComputeWorkgroupStorageSize,
+        min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX),
     )

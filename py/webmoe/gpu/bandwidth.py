@@ -10,14 +10,15 @@ from webmoe.gpu.kernels.products import Linear
 from webmoe.gpu.matrix import Matrix, RowFormat, Rows
 from webmoe.gpu.player import Player
 from webmoe.gpu.tape import Extent, Tape
-from webmoe.gpu.tuning import DEFAULT_BINDING_BYTES
+from webmoe.gpu.tuning import Limits
 from webmoe.weights.types import WEIGHT_TYPES
 
 _COLUMNS = 4096
 _MATRICES = 8  # of 128 MiB each, so that no cache holds them
 _SOFTWARE_BYTES = 2**20
 _READ_STEPS = 4
-_SECONDS = 0.15
+_SECONDS = 0.1
+_ROUNDS = 4  # each sizes the next, and the best counts
 # Any four bytes of this are small normal numbers, as f32, f16 or an MXFP4 exponent.
 _FILLER = bytes([0x31, 0x2A, 0x35, 0x2C])
 
@@ -26,14 +27,14 @@ async def bandwidth() -> dict[str, Any]:
     """In bytes a second: `read` for a kernel that only reads, `matvec` by weight type."""
     device = await Device.open(await request_adapter())
     try:
-        return await measure(device)
+        return await _measure(device)
     finally:
         device.close()
 
 
-async def measure(device: Device, types: Any = WEIGHT_TYPES, tuning: Any = None) -> dict[str, Any]:
-    tuning = tuning or device.adapter.tuning
-    size = _SOFTWARE_BYTES if device.adapter.software else DEFAULT_BINDING_BYTES
+async def _measure(device: Device) -> dict[str, Any]:
+    tuning = device.adapter.tuning
+    size = _SOFTWARE_BYTES if device.adapter.software else Limits().binding_bytes
     weights = [Buffer(f"weights {index}", size) for index in range(_MATRICES)]
     await device.keep_only(weights)
     device.write(weights[0], _FILLER * (_SOFTWARE_BYTES // len(_FILLER)))
@@ -45,15 +46,16 @@ async def measure(device: Device, types: Any = WEIGHT_TYPES, tuning: Any = None)
     async def rate(tape: Tape, read_bytes: int) -> float:
         await device.keep_only(tape.place())
         player = await Player.bind(device, tape)
-        repeats, seconds = 1, 0.0
-        for _ in range(2):  # the first round warms up, and sizes the second
-            repeats = max(round(_SECONDS / seconds), 1) if seconds else 1
+        repeats, best = 1, 0.0
+        for _ in range(_ROUNDS):
             started = time.perf_counter()
             for _ in range(repeats):
                 player.play(Extent())
             await device.read([View(weights[0], 0, 4)])
             seconds = max(time.perf_counter() - started, 1e-4)
-        return repeats * _MATRICES * read_bytes / seconds
+            best = max(best, repeats * _MATRICES * read_bytes / seconds)
+            repeats = max(round(repeats * _SECONDS / seconds), 1)
+        return best
 
     tape = Tape(tuning, 1, tiled=False)
     groups = size // (CHUNK_BYTES * _READ_STEPS * tuning.threads)
@@ -64,8 +66,8 @@ async def measure(device: Device, types: Any = WEIGHT_TYPES, tuning: Any = None)
     read = await rate(tape, size)
 
     products = {}
-    for name in types:
-        form, tape = RowFormat(WEIGHT_TYPES[name], _COLUMNS), Tape(tuning, 1, tiled=False)
+    for name, weight_type in WEIGHT_TYPES.items():
+        form, tape = RowFormat(weight_type, _COLUMNS), Tape(tuning, 1, tiled=False)
         rows = Rows(name, form, size // (form.chunks * CHUNK_BYTES), lambda _: (0, 0))
         x = tape.tensor(_COLUMNS)
         for buffer in weights:

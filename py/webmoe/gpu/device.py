@@ -34,13 +34,15 @@ class Device:
 
     @classmethod
     async def open(cls, adapter: Adapter) -> "Device":
-        tuning = adapter.tuning
+        limits = adapter.limits
         wanted = {
             "requiredFeatures": [f for f in ["timestamp-query"] if adapter.handle.features.has(f)],
             "requiredLimits": {
-                "maxStorageBufferBindingSize": tuning.binding_bytes,
-                "maxBufferSize": max(tuning.binding_bytes, _DEFAULT_BUFFER_BYTES),
-                "maxComputeWorkgroupStorageSize": tuning.workgroup_bytes,
+                "maxStorageBufferBindingSize": limits.binding_bytes,
+                "maxBufferSize": max(limits.binding_bytes, _DEFAULT_BUFFER_BYTES),
+                "maxComputeInvocationsPerWorkgroup": limits.workgroup_threads,
+                "maxComputeWorkgroupSizeX": limits.workgroup_threads,
+                "maxComputeWorkgroupStorageSize": limits.workgroup_bytes,
             },
         }
         runtime = await js_module("tape")

@@ -21,6 +21,7 @@ class Player:
         self.tape = tape
         self._device = device
         self._bound = bound
+        self._layer_ends = [probe.step for probe in tape.probes if probe.stage == "layer_output"]
         self._grids: dict[Extent, Any] = {}
 
     @classmethod
@@ -46,11 +47,13 @@ class Player:
         stop = len(self.tape) if stop is None else stop
         self._device.queue.play(self._bound, start, stop, self._grids_for(extent))
 
-    def play_in_layers(self, extent: Extent, start: int = 0, stop: int | None = None) -> None:
-        """Submits each layer by itself: a system resets a GPU that is too long on one submission."""
+    def play_in_layers(
+        self, extent: Extent, start: int = 0, stop: int | None = None, layers: int = 1
+    ) -> None:
+        """Submits every few layers: a system resets a GPU that is too long on one submission."""
         stop = len(self.tape) if stop is None else stop
-        ends = [probe.step for probe in self.tape.probes if probe.stage == "layer_output"]
-        for end in [*(end for end in ends if start < end < stop), stop]:
+        ends = [end for end in self._layer_ends if start < end < stop]
+        for end in [*ends[layers // 3 :: layers], stop]:
             self.play(extent, start, end)
             self._device.queue.submit()
             start = end

@@ -78,9 +78,9 @@ def _expand(parts: Iterator[str], values: dict[str, Value], included: set[str]) 
                 if path not in included:
                     included.add(path)
                     lines += _expand(iter(_source(path)), values, included)
-            case ["#if", *_]:
+            case ["#if", _]:
                 for opening, body in _branches(part, parts):
-                    if opening == "#else" or _holds(opening, values):
+                    if opening == "#else" or values.get(opening.split()[1]):
                         lines += _expand(iter(body), values, included)
                         break
             case ["#unroll", name, count]:
@@ -91,13 +91,6 @@ def _expand(parts: Iterator[str], values: dict[str, Value], included: set[str]) 
             case _:
                 raise ValueError(f"unknown directive {part}")
     return lines
-
-
-def _holds(opening: str, values: dict[str, Value]) -> bool:
-    words = opening.split()
-    if len(words) == 4:
-        return values.get(words[1]) == int(words[3])
-    return bool(values.get(words[1]))
 
 
 def _branches(opening: str, parts: Iterator[str]) -> list[tuple[str, list[str]]]:

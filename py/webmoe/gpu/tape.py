@@ -1,4 +1,4 @@
-"""Running a model's Python records a tape: the dispatches of one pass, to be replayed for any token.
+"""Running a model's Python records a tape: the dispatches of one pass, to replay for any token.
 
 Recording touches no device. player.py binds a tape to one.
 """
@@ -96,7 +96,7 @@ class Tape:
                 "FIRST_ROW": shard.first_row,
                 "SHARD_ROWS": shard.rows,
                 "SLOT_CHUNKS": shard.slot_chunks,
-                "CONVERT": self.tuning.convert,
+                "BYTES_THROUGH_F16": self.tuning.bytes_through_f16,
             }
         constants = tuple([item for item in arguments.items() if item[0].isupper()])
         bindings = {

@@ -133,7 +133,7 @@ def _for_token(tape: Tape, heads: Heads, inputs: dict[str, Any], results: dict[s
         splits = ceil_div(blocks, ceil_div(blocks, tuning.max_splits))
         return ceil_div(sharing, sizes["ROWS"]) * is_long(extent), heads.kv_count, splits
 
-    splitting = {"partials": partials, "MAX_SPLITS": tuning.max_splits}
+    splitting: dict[str, Any] = {"partials": partials, "MAX_SPLITS": tuning.max_splits}
     tape.dispatch("attention", split_grid, label="split", **sizes, **inputs, **splitting)
     lanes = math.gcd(quads, 8)
     tape.dispatch(
@@ -153,7 +153,7 @@ def _cut(tape: Tape, heads: Heads, threads: int, rows: int) -> dict[str, Any]:
     threads = max(threads, heads.size // 4)
 
     def words(rows: int) -> int:
-        return (rows + 2) * heads.size + (4 * ceil_div(rows, 4) + 2) * threads + rows
+        return (rows + 2) * heads.size * 5 // 4 + (4 * ceil_div(rows, 4) + 1) * threads + rows
 
     while WORD_BYTES * words(rows) > tape.tuning.workgroup_bytes:
         rows = ceil_div(rows, 2)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from webmoe.gpu.buffers import Constant, ceil_div
 from webmoe.gpu.tape import Tensor
@@ -42,7 +43,7 @@ def add_normed_sum(
     )
 
 
-def _record(outer: Normed, **buffers: Tensor | Constant | None) -> Tensor:
+def _record(outer: Normed, **buffers: Any) -> Tensor:
     x = outer.input
     tape, threads = x.tape, x.tape.tuning.threads
     output = tape.tensor(x.width)

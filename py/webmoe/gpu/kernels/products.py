@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, Literal
 
 from webmoe.errors import WebmoeError
-from webmoe.gpu.buffers import WORD_BYTES, Constant, ceil_div, misshapen, round_up
+from webmoe.gpu.buffers import WORD_BYTES, Constant, ceil_div, misshapen
 from webmoe.gpu.kernels.norms import Normed
 from webmoe.gpu.matrix import Matrix
 from webmoe.gpu.tape import CURSOR, Extent, Tape, Tensor
@@ -13,7 +13,8 @@ from webmoe.gpu.tuning import MAX_WORKGROUPS, Tuning
 from webmoe.weights.types import GROUP_WEIGHTS
 
 Activation = Literal["SWIGLU", "GEGLU", "CLAMPED_SWIGLU"]
-ROUTING_BYTES = 4096  # of workgroup memory, left for parts/routing.wgsl
+_LANES = 32  # fewer would read less than a run of cache lines, and more take long to add up
+_ROUTING_BYTES = 4096  # of workgroup memory, left for parts/routing.wgsl
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ def matvec(linear: Linear, x: Tensor | Normed, ranks: int = 1, **arguments: Any)
     groups, halves = x.width // GROUP_WEIGHTS, len(matrix.halves)
     rows, lanes, teams = _cut_matvec(tuning, matrix.rows, ranks, groups, halves)
     threads = teams * lanes
-    used_bytes = WORD_BYTES * (rows * halves + 1) * (threads + 1) + ROUTING_BYTES
+    used_bytes = WORD_BYTES * (rows * halves + 1) * (threads + teams) + _ROUTING_BYTES
     staged_bytes = WORD_BYTES * GROUP_WEIGHTS * (groups | 1)
     staged = tuning.stage_input and used_bytes + staged_bytes <= tuning.workgroup_bytes
     for shard in matrix.shards:
@@ -107,26 +108,25 @@ def matvec(linear: Linear, x: Tensor | Normed, ranks: int = 1, **arguments: Any)
 def _cut_matvec(
     tuning: Tuning, outputs: int, ranks: int, groups: int, halves: int
 ) -> tuple[int, int, int]:
-    """Rows to a team, lanes in a team, and teams in a workgroup: as coarse as keeps the GPU busy."""
-    work = outputs * ranks * groups
+    """Rows to a team, lanes in a team, teams in a workgroup: as coarse as keeps the GPU busy."""
     rows = max(tuning.matvec_sums // halves, 1)
-    while rows > 1 and work // rows < tuning.busy_threads // 8:
+    outputs_in_all = outputs * ranks
+    while rows > 1 and outputs_in_all * groups < 2 * tuning.busy_threads * rows:
         rows //= 2
     lanes = 1
     if tuning.busy_threads:
-        steps = max(work // (rows * tuning.busy_threads), ceil_div(groups, tuning.matvec_threads))
-        lanes = ceil_div(groups, min(steps, ceil_div(groups, 8)))
+        most = _LANES if outputs_in_all * _LANES >= tuning.busy_threads * rows else 2 * _LANES
+        lanes = ceil_div(groups, ceil_div(groups, most))
     teams = tuning.matvec_threads // lanes
-    while teams * lanes > 64 and outputs * ranks < tuning.busy_workgroups * teams * rows:
-        teams = ceil_div(teams, 2) if teams > 1 else 0
-    teams = max(teams, 1)
+    while teams * lanes > 4 * _LANES and outputs_in_all < tuning.busy_workgroups * teams * rows:
+        teams = ceil_div(teams, 2)
     return max(rows, ceil_div(outputs, teams * MAX_WORKGROUPS)), lanes, teams
 
 
 def matmul(
     linear: Linear, x: Tensor | Normed, tile_tokens: int, used: int = 0, **arguments: Any
 ) -> None:
-    """With `used`, the items are (token, rank) pairs, and the input has a row for each or for all."""
+    """With `used`, items are (token, rank) pairs; the input has a row for each, or for a token."""
     x = x.applied if isinstance(x, Normed) else x
     matrix, tuning = linear.matrix, x.tape.tuning
     inputs = used if used and x.width == used * matrix.columns else 1
@@ -156,7 +156,7 @@ def matmul(
             ROWS=rows,
             THREAD_TOKENS=tile_tokens // rows,
             THREAD_OUTPUTS=rows // halves,
-            LOADS=round_up(8 * tile_tokens, threads) // threads,
+            LOADS=ceil_div(8 * tile_tokens, threads),
             USED=used,
             **arguments,
         )

@@ -2,7 +2,7 @@
 
 import struct
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from webmoe.gpu.buffers import WORD_BYTES, Buffer, View, ceil_div
 from webmoe.gpu.kernels.mixture import LAYER_CHOICE_BYTES, TOKEN_CHOICES
@@ -79,7 +79,7 @@ class Sampler:
         block = threads * ceil_div(self.vocabulary, threads * _MAX_BLOCKS)
         blocks = ceil_div(self.vocabulary, block)
         scores, cutoff = tape.tensor(self.vocabulary), tape.tensor(1)
-        shared = {
+        shared: dict[str, Any] = {
             "cursor": CURSOR,
             "rules": self.rules,
             "winners": tape.tensor(2 * blocks),
@@ -91,7 +91,7 @@ class Sampler:
             "RECORDS": RECORDS,
             "MAX_TOP_LOGPROBS": TOP_LOGPROBS,
         }
-        drawing = {"scores": scores, "cutoff": cutoff, **shared}
+        drawing: dict[str, Any] = {"scores": scores, "cutoff": cutoff, **shared}
         tape.dispatch(
             "sample_scores",
             lambda _: (blocks, 1, 1),
