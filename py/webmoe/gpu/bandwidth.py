@@ -61,7 +61,7 @@ async def _measure(device: Device) -> dict[str, Any]:
     groups = size // (CHUNK_BYTES * _READ_STEPS * tuning.threads)
     output = tape.tensor(1)
     for buffer in weights:
-        constants = {"STEPS": _READ_STEPS, "THREADS": tuning.threads}
+        constants: dict[str, Any] = {"STEPS": _READ_STEPS, "THREADS": tuning.threads}
         tape.dispatch("read", lambda _: (groups, 1, 1), weights=buffer, output=output, **constants)
     read = await rate(tape, size)
 
