@@ -116,14 +116,14 @@ class Flights:
         if not self._plan.command_batching:
             player.play_in_layers(extent, start, stop)
         elif idle:
-            # The browser translates a submission before the GPU starts on it. Pieces overlap the two.
+            # The browser translates a submission before the GPU starts it. Pieces overlap the two.
             player.play_in_layers(extent, start, stop, _PIECE_LAYERS)
         else:
             player.play(extent, start, stop)
 
     async def _land(self) -> tuple[Status, list[memoryview], memoryview]:
         machine, flight = self._machine, self._flights.popleft()
-        if not self._flights or flight.passes == 1:
+        if not self._flights or not self._landed:
             machine.device.hurry(flight.reading)
         content = memoryview(await machine.device.finish_read(flight.reading))
         now = time.perf_counter()
