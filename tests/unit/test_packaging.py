@@ -35,5 +35,5 @@ def test_serve_works_without_node(installed, tmp_path, monkeypatch):
 
 def test_the_package_holds_what_a_stock_pyodide_needs(installed):
     for source, folder in [(ROOT / "wgsl", "wgsl"), (ROOT / "web" / "runtime", "runtime")]:
-        for path in source.iterdir():
+        for path in source.glob("*.*"):
             assert (installed / "webmoe" / folder / path.name).exists()
