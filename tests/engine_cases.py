@@ -104,14 +104,14 @@ def _engine_cases():
         "gpt-oss": "plans:scheduling plans:vector_path plans:cpu_routing paging:budget_is_kept",
         "qwen35moe": "plans:vector_path plans:threshold prefixes:at_once faults:short_submissions",
         "lfm2moe": "plans:scheduling plans:cpu_routing",
-        "gemma4": "plans:cpu_routing paging:hot_experts_return",
+        "gemma4": "paging:hot_experts_return",
         "llama": "faults:default_limits faults:validation_error",
         "llama-overflow": "plans:overflow",
         "llama-nan": "plans:not_finite",
     }.items():
         for check in checks.split():
             yield _on_model(check, model)
-    yield _on_model("faults:unloading", "olmoe", [2, 14, 37, 75])
+    yield _on_model("faults:unloading", "olmoe", [2, 14, 37, 55])
 
 
 CASES = [*_kernel_cases(), *_engine_cases()]

@@ -4,8 +4,9 @@ import asyncio
 import io
 import itertools
 import types
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import replace
+from unittest.mock import patch
 
 from js import URL, location
 from pyodide.http import pyfetch
@@ -13,19 +14,24 @@ from pyodide.http import pyfetch
 import webmoe
 from webmoe.bridge import import_numpy
 from webmoe.decode.program import Program
+from webmoe.gpu.device import Device
 
 CONTEXT_TOKENS = 160
 PLENTY_BYTES = 2**32
 VOCABULARY = 611  # of every tiny model
 
-_setup = types.SimpleNamespace(folder=None, options={}, engines={})
+_setup = types.SimpleNamespace(folder=None, options={}, engines={}, device=None)
 
 
 async def configure(folder, options):
     """Says where the files of engine_files.py are served, and gives options for every `load`."""
-    while _setup.engines and (folder, options) != (_setup.folder, _setup.options):
+    if (folder, options) == (_setup.folder, _setup.options):
+        return
+    while _setup.engines:
         await _setup.engines.popitem()[1].unload()
-    _setup.folder, _setup.options = folder, options
+    if _setup.device:
+        _setup.device.close()
+    _setup.folder, _setup.options, _setup.device = folder, options, None
 
 
 def url_of(file):
@@ -48,6 +54,19 @@ async def fresh(name, **options):
         yield engine
     finally:
         await engine.unload()
+
+
+@contextmanager
+def one_device():
+    """Engines that follow each other here keep a device, and so the kernels they have in common."""
+    open_device = Device.open
+
+    async def reopen(adapter):
+        _setup.device = _setup.device or await open_device(adapter)
+        return _setup.device
+
+    with patch.object(Device, "open", reopen), patch.object(Device, "close"):
+        yield
 
 
 async def shared(name):
@@ -140,11 +159,12 @@ async def cancelled(coroutine, wait):
     """Cancels `coroutine` at that wait. False if it had ended by then."""
 
     async def run():
-        await disturbed(coroutine, wait, asyncio.current_task().cancel)
+        await disturbed(coroutine, wait, task.cancel)
 
     task = asyncio.ensure_future(run())
     with suppress(asyncio.CancelledError):
         await task
+    assert task.cancelled() or not task.cancelling(), "The cancellation was swallowed."
     return task.cancelled()
 
 

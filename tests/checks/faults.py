@@ -140,7 +140,7 @@ async def unloading(name, waits):
     with spying() as spy:
         for wait in waits:
             await visit(wait)
-            assert await cancelled(load(name), wait % 40)
+            assert await cancelled(load(name), wait // 4)
             await asyncio.sleep(0.3)
             gc.collect()
             assert spy.liveBytes == 0

@@ -10,13 +10,14 @@ from checks.engines import (
     lay_out,
     load_options,
     loaded,
+    one_device,
     tokens_of,
     url_of,
 )
 from checks.rig import tuned_adapter
 from webmoe.decode.memory import Planner
 
-F32_TOLERANCE = 2e-3  # of the logits' spread
+F32_TOLERANCE = 2e-4  # of the logits' spread
 F16_CACHE_TOLERANCE = 2e-2
 SMALL_BINDING_BYTES = 100_000  # less than a tiny model's pools, embedding table and head
 
@@ -65,6 +66,8 @@ async def tiny_model(name, tuning="own", split=False):
 
     with ExitStack() as patches:
         patches.enter_context(patch("webmoe.engine.request_adapter", request_adapter))
+        if tuning == "own":
+            patches.enter_context(one_device())
         if split:
             patches.enter_context(patch.object(Planner, "_binds", return_value=True))
         return await matches_transformers(

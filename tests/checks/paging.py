@@ -13,6 +13,7 @@ from checks.engines import (
     fresh,
     lay_out,
     needs,
+    one_device,
     oracle,
     random_ids,
     refusal,
@@ -116,6 +117,9 @@ async def budget_is_kept(name):
             assert seen[0][1:] == seen[3][1:] == (need["expertsUsed"], "cpu")
             assert seen[2][1:] == (need["experts"], "gpu")
 
+            assert await cancelled(engine.set_gpu_memory(most), 0)
+            await engine.set_gpu_memory(least)
+            assert spy.liveBytes <= least
             assert (await refusal(engine.set_gpu_memory(least - 1))).code == "does-not-fit"
             assert (await refusal(engine.activate_fallback())).code == "does-not-fit"
             assert (await engine.stats())["gpu"]["budgetBytes"] == least
@@ -148,10 +152,11 @@ async def counts(name):
 
 async def hot_experts_return(name):
     """One token, over and over, wants the same few experts."""
-    async with fresh(name, expert_slots=4) as engine:
-        answer = await complete(engine, [300] * 120, 1, return_routing=True)
-    async with fresh(name, expert_slots=4) as engine:
-        layers = (await engine.expert_map())["layers"]
+    with one_device():
+        async with fresh(name, expert_slots=4) as engine:
+            answer = await complete(engine, [300] * 120, 1, return_routing=True)
+        async with fresh(name, expert_slots=4) as engine:
+            layers = (await engine.expert_map())["layers"]
     hot = []
     for index, layer in enumerate(layers):
         uses = Counter(answer["routing"]["experts"][:, index].ravel().tolist())

@@ -12,13 +12,13 @@ from webmoe.cli.shapes import SHAPES
 from webmoe.decode.memory import Planner, Wishes
 from webmoe.gpu.shaders import Kernel, compose
 from webmoe.gpu.tape import Extent
-from webmoe.gpu.tuning import Tuning, choose_tuning
+from webmoe.gpu.tuning import Limits, Tuning, choose_tuning
 from webmoe.gpu.upload import _REPACK
 from webmoe.weights.types import WEIGHT_TYPES
 
 WGSL = Path(__file__).parents[2] / "wgsl"
 FLOOR = Tuning()
-TUNINGS = [FLOOR, choose_tuning(FLOOR.binding_bytes, FLOOR.workgroup_bytes, software=True)]
+TUNINGS = [FLOOR, choose_tuning(Limits(), software=True)]
 
 
 @pytest.fixture(scope="module")
