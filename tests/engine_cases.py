@@ -105,7 +105,7 @@ def _engine_cases():
         "qwen35moe": "plans:vector_path plans:threshold prefixes:at_once faults:short_submissions",
         "lfm2moe": "plans:scheduling plans:cpu_routing",
         "gemma4": "paging:hot_experts_return",
-        "llama": "faults:default_limits faults:validation_error",
+        "llama": "faults:default_limits faults:validation_error faults:cancelled_loads",
         "llama-overflow": "plans:overflow",
         "llama-nan": "plans:not_finite",
     }.items():

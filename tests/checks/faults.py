@@ -140,11 +140,28 @@ async def unloading(name, waits):
     with spying() as spy:
         for wait in waits:
             await visit(wait)
-            assert await cancelled(load(name), wait // 4)
             await asyncio.sleep(0.3)
             gc.collect()
             assert spy.liveBytes == 0
             held.append((sys.getallocatedblocks(), _module._hiwire_num_refs()))
     (blocks, proxies), (later_blocks, later_proxies) = held[1], held[-1]
     assert later_blocks - blocks < 1000 and later_proxies - proxies < 10, held
-    return held
+
+
+async def cancelled_loads(name):
+    """At each wait of `load` in turn, until one is past its end."""
+    engines = []
+
+    async def loading():
+        engines.append(await load(name))
+
+    with spying() as spy:
+        wait = 0
+        while await cancelled(loading(), wait):
+            await asyncio.sleep(0.05)
+            assert spy.liveBytes == 0, wait
+            wait += 1
+        prompt, tokens = await oracle(name)
+        assert await tokens_of(engines[0], prompt, len(tokens)) == tokens
+        await engines[0].unload()
+        assert len(spy.devices) > 1 and spy.liveBytes == 0
