@@ -66,6 +66,12 @@ def test_the_default_budget_leaves_a_small_computer_half_its_memory():
     assert [default_budget(size) for size in (None, 2**32, 2**36)] == [2**32, 2**31, 2**32]
 
 
+@pytest.mark.parametrize(("budget", "context"), [(8 * GB, 8192), (4 * GB, 4096), (3 * GB, 2048)])
+def test_the_default_context_takes_at_most_a_sixth_of_the_budget(budget, context):
+    """This model's keys and values take 147 kB a token."""
+    assert plan(real_header("qwen3-4b"), budget).layout.context_tokens == context
+
+
 @pytest.mark.parametrize(("shape", "sliding"), [("gpt-oss-20b", 12), ("gemma-4-26b-a4b", 25)])
 def test_a_sliding_layer_takes_the_same_memory_at_any_context(shape, sliding):
     short, long = (
