@@ -76,21 +76,21 @@ def test_a_new_favourite_overtakes_an_old_one_however_long_the_session():
 
 
 def paced(round_trip_seconds, layer_seconds, layers_per_fault):
-    pace = Pace(24, round_trip_seconds)
+    pace = Pace(24)
+    pace.saw_trial(4, round_trip_seconds + 4 * layer_seconds, round_trip_seconds)
     for _ in range(300):
-        pace.saw_layers(24, 24 * layer_seconds, waited_alone=False)
         pace.saw_progress(layers_per_fault, faulted=True)
     return pace
 
 
 def test_passes_are_long_where_round_trips_are_dear_and_misses_rare():
     slow_gpu, fast_gpu, seldom = paced(1e-3, 1e-2, 3), paced(1e-3, 5e-5, 3), paced(1e-3, 5e-5, 500)
-    assert 1 == slow_gpu.pass_layers() < fast_gpu.pass_layers() < 24 < seldom.pass_layers()
+    assert 1 == slow_gpu.pass_layers() < fast_gpu.pass_layers() <= 24 < seldom.pass_layers()
 
 
 @pytest.mark.parametrize("tokens_per_second", [5, 100, 5000])
 def test_a_layer_of_a_chunk_takes_well_under_the_two_seconds_that_windows_allows(tokens_per_second):
-    pace = Pace(24, 1e-3)
+    pace = Pace(24)
     for _ in range(2):
         tokens = pace.chunk_tokens()
         assert tokens / tokens_per_second / 24 < 1

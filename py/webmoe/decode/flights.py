@@ -19,6 +19,7 @@ from webmoe.gpu.kernels.mixture import ABSENT, CHOICE_WORDS, LAYER_CHOICE_BYTES,
 from webmoe.gpu.kernels.sampling import RECORDS, STATUS, Status
 
 _PIECE_LAYERS = 6
+_TRIAL_SECONDS = 0.001
 _SLOW_TOKEN_SECONDS = 0.2  # past this, queueing ahead gains nothing and delays Stop
 
 
@@ -27,7 +28,6 @@ class Flight(NamedTuple):
 
     reading: Any
     passes: int
-    layers: int  # that it runs
     launched: float
 
 
@@ -41,6 +41,7 @@ class Flights:
         self._choices = View(TOKEN_CHOICES, 0, len(self._mixtures) * LAYER_CHOICE_BYTES)
         self._flights: deque[Flight] = deque()
         self._landed = 0.0
+        self._tried = False
         # How far the first uncommitted pass is known to be good.
         self._step = self._mixture = 0
 
@@ -52,6 +53,8 @@ class Flights:
         end = len(prefix.tokens) + count
         self._flights.clear()
         self._step = self._mixture = 0
+        if not (self._tried or machine.pager.complete or self._plan.pass_layers):
+            await self._try_out()
         machine.place_cursor(1, self._guard_bits)
         first = True
         while len(prefix.tokens) < end:
@@ -79,14 +82,32 @@ class Flights:
             if status.halted:
                 await self._recover(status, choices)
 
+    async def _try_out(self) -> None:
+        """Times a round trip and a layer. Real passes cannot tell them apart from the uploads."""
+        machine, position = self._machine, len(self._machine.prefix.tokens)
+        self._tried = True
+        machine.place_cursor(1, self._guard_bits)
+        machine.prefix.will_write(position + 1)
+
+        async def seconds_until(step: int) -> float:
+            started = time.perf_counter()
+            self._play(position, 0, step, idle=True)
+            await machine.read_status()
+            return time.perf_counter() - started
+
+        empty, seconds, layers = min(await seconds_until(0), await seconds_until(0)), 0.0, 0
+        while seconds < 3 * empty + _TRIAL_SECONDS and layers < len(self._mixtures):
+            layers = min(4 * layers or 1, len(self._mixtures))
+            seconds = await seconds_until(self._mixtures[layers - 1].steps.stop)
+        machine.pace.saw_trial(layers, seconds, empty)
+
     def _launch(self, end: int, reach: int | None, first: bool) -> None:
         """Fills the ring, up to `reach` layers ahead. The first token flies alone, to be early."""
         machine, plan = self._machine, self._plan
-        layers = len(machine.program.model.layers)
         position = len(machine.prefix.tokens)
         batch = plan.batch_tokens or (machine.pace.batch_tokens() if plan.multi_token else 1)
         ring = plan.ring_size if plan.multi_token else 1
-        if machine.pace.token_seconds() > _SLOW_TOKEN_SECONDS and not plan.batch_tokens:
+        if machine.pace.token_seconds > _SLOW_TOKEN_SECONDS and not plan.batch_tokens:
             ring = 1
         if reach:
             end = min(end, position + max(reach // max(len(self._mixtures), 1), 1))
@@ -96,7 +117,7 @@ class Flights:
             alone = first and not self._flights
             passes = min(1 if alone else batch * plan.readback_interval, RECORDS, end - position)
             machine.prefix.will_write(position + passes)
-            launched, skipped = time.perf_counter(), 0 if self._flights else self._mixture
+            launched = time.perf_counter()
             for index in range(passes):
                 idle = not (index or self._flights)
                 self._play(position + index, self._step if idle else 0, None, idle)
@@ -107,7 +128,7 @@ class Flights:
             reading = machine.device.start_read(
                 views + ([] if machine.pager.complete else [self._choices])
             )
-            self._flights.append(Flight(reading, passes, passes * layers - skipped, launched))
+            self._flights.append(Flight(reading, passes, launched))
             position += passes
 
     def _play(self, position: int, start: int, stop: int | None, idle: bool) -> None:
@@ -127,8 +148,8 @@ class Flights:
             machine.device.hurry(flight.reading)
         content = memoryview(await machine.device.finish_read(flight.reading))
         now = time.perf_counter()
-        alone = flight.launched > self._landed
-        machine.pace.saw_layers(flight.layers, now - max(flight.launched, self._landed), alone)
+        if not self._step:  # whole passes only
+            machine.pace.saw_tokens(flight.passes, now - max(flight.launched, self._landed))
         machine.pager.round_trips += 1
         self._landed = now
         size = machine.program.sampler.record_bytes
@@ -162,12 +183,10 @@ class Flights:
         machine, stop = self._machine, self._mixture + reach
         position, step = len(machine.prefix.tokens), self._mixtures[stop - 1].steps.stop
         machine.prefix.will_write(position + 1)
-        started = time.perf_counter()
         self._play(position, self._step, step, idle=True)
         content = memoryview(
             await machine.device.read([machine.program.sampler.status, self._choices])
         )
-        machine.pace.saw_layers(reach, time.perf_counter() - started, waited_alone=True)
         machine.pager.round_trips += 1
         status = Status(*STATUS.unpack_from(content))
         if wanted := self._misses(content[STATUS.size :], stop):

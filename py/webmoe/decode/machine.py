@@ -2,10 +2,8 @@
 
 import asyncio
 import struct
-import time
 from array import array
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 
 from webmoe.decode.pace import Pace
 from webmoe.decode.prefix import Prefix
@@ -21,15 +19,12 @@ from webmoe.gpu.upload import Uploader
 from webmoe.weights.base import Store
 from webmoe.weights.floats import read_floats
 
-_TIMED_ROUND_TRIPS = 6
-
 
 class Machine:
     """Until `install` has succeeded, and after one that did not, it is not `ready`."""
 
     chunk: Player
     token: Player
-    pace: Pace
 
     def __init__(self, device: Device, store: Store, program: Program) -> None:
         self.device = device
@@ -38,6 +33,7 @@ class Machine:
         self.uploader = Uploader(device, store)
         self.pager = Pager(store, program.pools)
         self.prefix = Prefix(program.rewind_tokens)
+        self.pace = Pace(len(program.model.layers))
         self.ready = False
         self._filled: set[Buffer] = set()
 
@@ -90,16 +86,8 @@ class Machine:
         self.token, self.chunk = await asyncio.gather(
             Player.bind(device, program.token_tape), Player.bind(device, program.chunk_tape)
         )
-        self.pace = Pace(len(program.model.layers), await self._round_trip_seconds())
+        await self.read_status()  # whatever WebGPU refused shows here
         self.ready = True
-
-    async def _round_trip_seconds(self) -> float:
-        """The least of a few: the first waits for the uploads, and others for the tokenizer."""
-        moments = [time.perf_counter()]
-        for _ in range(_TIMED_ROUND_TRIPS):
-            await self.read_status()
-            moments.append(time.perf_counter())
-        return min(later - earlier for earlier, later in pairwise(moments))
 
     async def read_status(self) -> Status:
         return Status(*STATUS.unpack(await self.device.read([self.program.sampler.status])))

@@ -7,25 +7,29 @@ LAYER_SECONDS = 0.25  # the most for one submission: Windows resets a GPU after 
 CHUNK_SECONDS = 4.0  # between reports of prefill's progress
 FIRST_CHUNK_TOKENS = 64
 _SMOOTHING = 0.1
+_CLOCK_SECONDS = 1e-4  # browsers tell the time no more finely
 
 
 class Pace:
-    def __init__(self, layers: int, round_trip_seconds: float) -> None:
+    def __init__(self, layers: int) -> None:
+        self.token_seconds = math.inf
         self._layers = layers
-        self._round_trip_seconds = round_trip_seconds
-        self._layer_seconds: float | None = None  # for one token
+        # The least that was seen, since downloads and other tabs only ever add time.
+        self._round_trip_seconds = self._layer_seconds = math.inf
         self._faults = 1.0  # decayed counts; the first tokens expect to miss
         self._advanced = 4.0
         self._prefill_tokens_per_second: float | None = None
 
-    def saw_layers(self, layers: int, seconds: float, waited_alone: bool) -> None:
-        """`layers` of decoding took `seconds`: with a round trip, if nothing was queued behind."""
-        if waited_alone:
-            seconds = max(seconds - self._round_trip_seconds, seconds / 4)
-        each = max(seconds, 1e-5) / layers
-        known = self._layer_seconds or each
-        # Uploads and other tabs only ever add time, so a low reading is trusted more.
-        self._layer_seconds = known + (each - known) * (0.5 if each < known else _SMOOTHING)
+    def saw_tokens(self, tokens: int, seconds: float) -> None:
+        each = max(seconds, _CLOCK_SECONDS) / tokens
+        known = min(self.token_seconds, each * 2)
+        self.token_seconds = known + (each - known) * (0.5 if each < known else _SMOOTHING)
+
+    def saw_trial(self, layers: int, seconds: float, empty_seconds: float) -> None:
+        """A round trip took `seconds` with `layers` in it, and `empty_seconds` with none."""
+        self._round_trip_seconds = min(self._round_trip_seconds, max(empty_seconds, _CLOCK_SECONDS))
+        each = max(seconds - self._round_trip_seconds, _CLOCK_SECONDS) / layers
+        self._layer_seconds = min(self._layer_seconds, each)
 
     def saw_progress(self, layers: int, faulted: bool) -> None:
         keep = 0.5 ** (layers / (8 * self._layers))
@@ -40,17 +44,17 @@ class Pace:
 
         The sum is least at the square root below, which is Young's interval between checkpoints.
         """
-        if not self._layer_seconds:
+        if self._layer_seconds == math.inf:
             return self._layers
         layers_per_fault = self._advanced / max(self._faults, 1e-6)
+        # Doubled for the host's own work on each trip.
         cost = 2 * self._round_trip_seconds / self._layer_seconds
-        return max(round(math.sqrt(2 * cost * layers_per_fault)), 1)
-
-    def token_seconds(self) -> float:
-        return self._layers * self._layer_seconds if self._layer_seconds else math.inf
+        layers = max(round(math.sqrt(2 * cost * layers_per_fault)), 1)
+        # A pass ends in a round trip anyway, so a short last stretch is not worth another.
+        return max(layers, self._layers) if 2 * layers > self._layers else layers
 
     def batch_tokens(self) -> int:
-        return max(int(BATCH_SECONDS / self.token_seconds()), 1)
+        return max(int(BATCH_SECONDS / self.token_seconds), 1)
 
     def chunk_tokens(self) -> int:
         if not (rate := self._prefill_tokens_per_second):

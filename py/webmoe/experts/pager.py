@@ -29,7 +29,9 @@ class Pager:
         self._store = store
         self._pools = pools
         self._unrecorded_hits = 0
-        self._local: set[tuple[int, int]] = set()
+        # Asking the store is slow for the miss path. Only a store without a disk lets bytes go.
+        self._on_disk: set[tuple[int, int]] = set()
+        self._store_keeps = store.stats()["storage"] != "memory"
 
     def attach(
         self, device: Device, uploader: Uploader, pools: Sequence[Pool], slots: int, emptied: bool
@@ -63,11 +65,19 @@ class Pager:
         return [span for matrix in self._pools[mixture].matrices for span in matrix.spans(expert)]
 
     def is_local(self, mixture: int, expert: int) -> bool:
-        return all(map(self._store.is_local, self.spans(mixture, expert)))
+        if (mixture, expert) in self._on_disk:
+            return True
+        local = all(map(self._store.is_local, self.spans(mixture, expert)))
+        if local and self._store_keeps:
+            self._on_disk.add((mixture, expert))
+        return local
 
     async def fetch(self, mixture: int, experts: Sequence[int]) -> None:
         """Brings experts to the disk, all at once so that their requests are merged."""
-        await self._store.ensure([span for each in experts for span in self.spans(mixture, each)])
+        if remote := [expert for expert in experts if not self.is_local(mixture, expert)]:
+            await self._store.ensure(
+                [span for each in remote for span in self.spans(mixture, each)]
+            )
 
     async def serve(self, wanted: Mapping[int, Sequence[int]]) -> None:
         """Loads the absent experts that each mixture wants.
@@ -145,11 +155,7 @@ class Pager:
         def tier(mixture: int, expert: int) -> str:
             if expert in self.tables[mixture].slot_of:
                 return "g"
-            # Asking the store about every expert several times a second would slow decoding.
-            if (mixture, expert) in self._local or self.is_local(mixture, expert):
-                self._local.add((mixture, expert))
-                return "d"
-            return "r"
+            return "d" if self.is_local(mixture, expert) else "r"
 
         return [
             {
