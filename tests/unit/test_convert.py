@@ -92,6 +92,7 @@ def test_files_from_transformers_4(copy, name):
     folder = copy(name)
     rope = json.loads((folder / "config.json").read_text())["rope_parameters"]
     old = {"rope_theta": int(rope.pop("rope_theta")), "rope_scaling": rope}
+    old["num_hidden_layers"] = 3.0
     edit_json(folder / "config.json", "rope_parameters", **old)
     model = json.loads((folder / "tokenizer.json").read_text())["model"]
     model["merges"] = [" ".join(pair) for pair in model["merges"]]
@@ -251,6 +252,13 @@ def test_only_a_gguf_file_is_overwritten(copy, out):
         convert(folder, folder / out, "f32")
     assert caught.value.code == "cannot-write"
     assert_same_model(folder, "llama")
+
+
+def test_the_type_is_checked_first_in_either_case(tmp_path):
+    with pytest.raises(WebmoeError, match="'q4_k_m'"):
+        convert("absent", tmp_path / "out.gguf", "Q4_K_M")
+    convert(tiny.build("llama").checkpoint, tmp_path / "out.gguf", "Q8_0")
+    assert (tmp_path / "out.gguf").read_bytes() == tiny.build("llama").gguf("q8_0").read_bytes()
 
 
 def test_a_full_disk_is_found_before_writing(tmp_path, monkeypatch):

@@ -14,6 +14,7 @@ from webmoe.errors import WebmoeError
 
 def convert(source: str | Path, out: str | Path, weight_type: str = "q4_0") -> None:
     """Writes the checkpoint in a folder, or on the Hub, to `out`: all of it or nothing."""
+    weight_type = weight_type.lower()  # llama.cpp and file names spell it in capitals
     check_weight_type(weight_type)
     check_writable(Path(out))
     write_model(quantize(read_model(source), weight_type), Path(out))

@@ -54,7 +54,7 @@ class Source:
         if optional and not self.has(name):
             return {}
         try:
-            return dict(json.loads(self.file(name).read_bytes()))
+            return dict(json.loads(self.file(name).read_bytes(), parse_float=_number))
         except (OSError, TypeError, ValueError) as error:
             raise unreadable(self.folder / name, error) from error
 
@@ -70,6 +70,11 @@ class Source:
             # The folder is named for its commit, so the weights belong to the settings.
             _download(self.hub_id, names, revision=self.folder.name)
         return [self.file(name) for name in names]
+
+
+def _number(text: str) -> float:
+    """Some files give a count as 4096.0, and GGUF's readers refuse a count that is a float."""
+    return int(value) if (value := float(text)).is_integer() else value
 
 
 def unreadable(path: Path, reason: object) -> WebmoeError:
