@@ -46,6 +46,9 @@ async def load(
             on_progress({"phase": "weights", "loaded": loaded, "total": total})
 
     async with AsyncExitStack() as undo:
+        # The driver starts while the header is read.
+        opening = asyncio.ensure_future(Device.open(adapter))
+        undo.callback(opening.cancel)
         store = await open_store(source, fetch, on_progress)
         undo.push_async_callback(store.close)
         planner = Planner(store.header, adapter.tuning)
@@ -55,7 +58,7 @@ async def load(
         if background_download:
             store.start_download()
 
-        device = await Device.open(adapter)
+        device = await opening
         undo.callback(device.close)
         generator = Generator(Machine(device, store, program), planner, wishes)
         await restore_heat(store, generator.machine.pager.tables)

@@ -45,8 +45,10 @@ class Device:
                 "maxComputeWorkgroupStorageSize": limits.workgroup_bytes,
             },
         }
-        runtime = await js_module("tape")
-        return cls(adapter, await adapter.handle.requestDevice(to_js(wanted)), runtime)
+        handle, runtime = await asyncio.gather(
+            adapter.handle.requestDevice(to_js(wanted)), js_module("tape")
+        )
+        return cls(adapter, handle, runtime)
 
     @property
     def used_bytes(self) -> int:
@@ -61,9 +63,13 @@ class Device:
         self.handle.pushErrorScope("out-of-memory")
         usage = STORAGE | UNIFORM | COPY_SRC | COPY_DST | QUERY_RESOLVE
         made = {buffer: self.create(buffer.allocated_bytes, usage) for buffer in new}
-        if await self.wait(self.handle.popErrorScope()):
-            for handle in made.values():
+        failed = True  # also if this is cancelled
+        try:
+            failed = bool(await self.wait(self.handle.popErrorScope()))
+        finally:
+            for handle in made.values() if failed else ():
                 handle.destroy()
+        if failed:
             gigabytes = sum(buffer.allocated_bytes for buffer in buffers) / 1e9
             raise WebmoeError(
                 "out-of-memory",
