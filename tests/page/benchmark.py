@@ -45,7 +45,10 @@ def bytes_until_usable(browser, host, url):
     """All that the page asks for outside the engine's folder, which it does not wait for."""
     page = browser.new_page(viewport=WIDE)
     page.add_init_script(WITHOUT_SERVICE_WORKER)
-    page.goto(f"{url}real/", wait_until="networkidle")
+    page.goto(f"{url}real/")
+    page.get_by_text("This browser can").first.wait_for()
+    page.evaluate("document.fonts.ready.then(() => {})")
+    page.wait_for_timeout(2000)  # for what loads once the page is on screen
     page.close()
     names = {path.removeprefix("/real/") or "index.html" for path in host.requests}
     files = [host.sites["real"] / name for name in names if not name.startswith("engine-")]
