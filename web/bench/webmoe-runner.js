@@ -74,7 +74,8 @@ async function timeDecode(engine, request) {
 
 /** As with wllama's clock, tokenizing is left out. */
 async function timePrefill(engine, request, mostTokens) {
-  const prompt = (await engine.tokenize(request.prompt)).slice(0, mostTokens);
+  const room = Math.min(mostTokens ?? Infinity, engine.info.contextLength - request.max_tokens);
+  const prompt = (await engine.tokenize(request.prompt)).slice(0, room);
   const startedAt = performance.now();
   const { usage } = await engine.completions.create({ ...request, prompt });
   const tokens = usage.prompt_tokens - (usage.prompt_tokens_details?.cached_tokens ?? 0);
