@@ -127,3 +127,10 @@ async def at_once(name):
 
     *together, _ = await asyncio.gather(*map(ask, range(3)), stream.aclose())
     assert together == alone and order == [0, 1, 2]
+
+    # A stream that nobody reads lets the next request pass, and can still be read to its end.
+    unread = await complete(engine, prompt, len(tokens), stream=True)
+    chunks = [await anext(unread)]
+    assert await answer_of(engine, prompts[1], len(tokens)) == alone[1]
+    chunks += [chunk async for chunk in unread]
+    assert [token for chunk in chunks for token in chunk["choices"][0]["token_ids"]] == tokens

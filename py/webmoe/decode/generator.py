@@ -1,6 +1,5 @@
 """The token loop's outer shell: one job at a time, on a machine that is mended when it must be."""
 
-import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
@@ -12,6 +11,7 @@ from webmoe.decode.job import Job, Report, Token
 from webmoe.decode.machine import Machine
 from webmoe.decode.memory import Planner, Wishes
 from webmoe.decode.plan import resolve
+from webmoe.decode.turns import Turn, Turns
 from webmoe.decode.watch import Watch
 from webmoe.errors import WebmoeError
 from webmoe.experts.notes import save_heat
@@ -35,16 +35,16 @@ class Generator:
         self.device_losses = 0
         self._planner = planner
         self._program = machine.program  # what the wishes call for, installed or not
-        self._lock = asyncio.Lock()
+        self._turns = Turns()
         self._closed = False
 
     @asynccontextmanager
-    async def turn(self) -> AsyncIterator[None]:
+    async def turn(self) -> AsyncIterator[Turn]:
         """Sole use of the machine."""
-        async with self._lock:
+        async with self._turns.take() as turn:
             self.check_open()
             try:
-                yield
+                yield turn
             except Exception:
                 self.check_open()  # unloading takes the buffers from under any step
                 raise
@@ -110,7 +110,7 @@ class Generator:
         machine, output, losses = self.machine, list[int](), 0
         watch = Watch(machine, job.execution, len(job.prompt) + limit)
         substitute = self.cpu_experts.compute if plan.routing == "cpu" else None
-        async with self.turn():
+        async with self.turn() as turn:
             try:
                 while len(output) < limit and not (output and output[-1] in job.end_tokens):
                     try:
@@ -127,7 +127,10 @@ class Generator:
                             async for tokens in batches:
                                 output += [token.id for token in tokens]
                                 self.fallback.spend(len(tokens))
+                                self._turns.pause(turn)
                                 yield tokens
+                                if not await self._turns.resume(turn):
+                                    break
                     except Tripped:
                         self._fall_back()
                     except Exception as error:
