@@ -50,10 +50,6 @@ class Device:
         )
         return cls(adapter, handle, runtime)
 
-    @property
-    def used_bytes(self) -> int:
-        return sum(buffer.allocated_bytes for buffer in self.buffers)
-
     async def keep_only(self, buffers: Collection[Buffer]) -> list[Buffer]:
         """Frees every other buffer, then allocates those that are new, which it returns."""
         self.queue.submit()
