@@ -2,7 +2,6 @@
 // the interpreter nor compiles and imports the engine. web/boot.js restores it.
 
 import { readFile, writeFile } from "node:fs/promises";
-import { gzipSync } from "node:zlib";
 import { loadPyodide } from "pyodide";
 import { installFiles } from "../web/python-files.js";
 import { packSnapshot } from "../web/snapshot.js";
@@ -21,6 +20,7 @@ export async function writeSnapshot(filesPath, script, outPath) {
   });
   pyodide.runPython(script);
   const { layout, pieces } = packSnapshot(pyodide.makeMemorySnapshot());
-  await writeFile(outPath, gzipSync(Buffer.concat(pieces)));
+  // Compression is left to the host: a browser undoes that off the worker's thread.
+  await writeFile(outPath, pieces);
   return layout;
 }

@@ -17,16 +17,11 @@ async function download(name) {
   return response;
 }
 
-async function downloadSnapshot() {
-  const { body } = await download("python.snapshot");
-  return new Response(body.pipeThrough(new DecompressionStream("gzip"))).arrayBuffer();
-}
-
 /** Pyodide is handed only the snapshot's preamble, so that it compiles while the rest arrives. */
-async function createPyodideModule(settings) {
+async function createPyodideModule(settings, arriving) {
   const [module, snapshot] = await Promise.all([
     Promise.race([wasmFailure(), createModule(settings)]),
-    downloadSnapshot(),
+    arriving,
   ]);
   if (module.HEAPU8.length < SNAPSHOT_LAYOUT.heapBytes)
     module.growMemory(SNAPSHOT_LAYOUT.heapBytes);
@@ -54,17 +49,18 @@ function wasmFailure() {
 }
 
 export async function bootPython() {
+  const snapshot = download("python.snapshot").then((response) => response.arrayBuffer());
   const importRuntime = (name) => import(beside(`runtime/${name}.js`));
   const early = Promise.all(EARLY_RUNTIME.map(importRuntime));
   const files = download("python-files.json").then((response) => response.json());
   const loading = loadPyodide({
     indexURL: beside("."),
-    createPyodideModule,
+    createPyodideModule: (settings) => createPyodideModule(settings, snapshot),
     lockFileContents: { info, packages: {} },
     fsInit: installFiles(files),
     _loadSnapshot: Uint8Array.from(SNAPSHOT_LAYOUT.preamble),
   });
-  const [pyodide] = await Promise.all([loading, files, early]);
+  const [pyodide] = await Promise.all([loading, snapshot, files, early]);
   pyodide.runPython(RESEED);
 
   // webmoe/bridge.py is the other end of this module.
