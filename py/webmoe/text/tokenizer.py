@@ -20,6 +20,7 @@ from webmoe.text.vocabulary import (
     spellings,
 )
 from webmoe.text.words import WordSplitter
+from webmoe.weights.header_bytes import STRING_MARK
 
 MAX_TEXT_CHARACTERS = 4_000_000  # a million tokens of English
 _REMEMBERED_TOKENS = 200_000
@@ -135,8 +136,9 @@ class SentencePiece(Tokenizer):
 
         # A word starts at each space, unless some token has one after the same character.
         mark = SPACE_MARK.encode()
-        listed = metadata["tokenizer.ggml.tokens"].encoded  # a zero byte precedes each token
-        inner = re.findall(b"%s(?<=(...[^\0])%s)" % (mark, mark), listed, re.DOTALL)
+        listed = metadata["tokenizer.ggml.tokens"].marked
+        after_text = b"%s(?<=(...[^%s])%s)" % (mark, STRING_MARK, mark)
+        inner = re.findall(after_text, listed, re.DOTALL)
         joining = {SPACE_MARK} | {tail.decode(errors="replace")[-1] for tail in set(inner)}
         self._word_start = re.compile(f"(?={SPACE_MARK})(?<![{re.escape(''.join(joining))}])")
 

@@ -1,11 +1,9 @@
 """A model's tokens: their spellings in the GGUF header, their bytes, and which are special."""
 
-import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from enum import IntEnum
-from itertools import repeat
-from typing import Any, Literal
+from typing import Any
 
 from webmoe.errors import WebmoeError
 from webmoe.weights.header_bytes import Strings
@@ -40,21 +38,18 @@ def damaged(cause: str) -> WebmoeError:
     )
 
 
-def spellings(metadata: Mapping[str, Any], name: str) -> Iterator[bytes]:
+def spellings(metadata: Mapping[str, Any], name: str) -> list[bytes]:
     """An array of strings, left as UTF-8. No bytecode runs per string: there may be 500,000."""
     strings = metadata.get(f"tokenizer.ggml.{name}")
     if not isinstance(strings, Strings):
         raise damaged(f"it has no list of {name}")
-    read = io.BytesIO(strings.encoded).read
-    order: Iterator[Literal["little"]] = repeat("little")
-    lengths = map(int.from_bytes, map(read, repeat(8, len(strings))), order)
-    return map(read, lengths)
+    return strings.encoded()
 
 
 class Vocabulary:
     def __init__(self, metadata: Mapping[str, Any]) -> None:
         self.byte_level = metadata["tokenizer.ggml.model"] == "gpt2"
-        self.spellings = list(spellings(metadata, "tokens"))
+        self.spellings = spellings(metadata, "tokens")
         self.ids = dict(zip(self.spellings, range(len(self)), strict=True))
         try:
             self.types = bytes(metadata.get("tokenizer.ggml.token_type") or [1] * len(self))

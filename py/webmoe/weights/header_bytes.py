@@ -25,18 +25,22 @@ _FORMATS = {
     12: "d",
 }
 _LENGTH = struct.Struct("<Q")
+# Takes the place of each string's length, so that one `split` parts 500,000 of them. UTF-8 has
+# none of these bytes.
+STRING_MARK = bytes(range(0xF8, 0x100))
 
 # (offset, size) -> the bytes from that offset. More may come; fewer only at the end of the file.
 Read = Callable[[int, int], Awaitable[bytes]]
-# (data, position, count) -> (position, strings left): steps while the lengths lie in the data.
-SkipStrings = Callable[[bytearray, int, int], tuple[int, int]]
+# (data, position, count, mark) -> (position, strings left): steps while the lengths lie in the
+# data, and writes the mark over each.
+SkipStrings = Callable[[bytearray, int, int, bytes], tuple[int, int]]
 
 
 class Strings(Sequence[str]):
     """An array of strings, decoded on first use: most readers of a header want no vocabulary."""
 
-    def __init__(self, encoded: bytes, count: int) -> None:
-        self.encoded = encoded  # as in the file: a 64-bit length, then UTF-8, for each string
+    def __init__(self, marked: bytes, count: int) -> None:
+        self.marked = marked  # STRING_MARK, then UTF-8, for each string
         self._count = count
 
     def __len__(self) -> int:
@@ -52,15 +56,19 @@ class Strings(Sequence[str]):
     def __iter__(self) -> Iterator[str]:
         return iter(self._decoded)
 
+    def encoded(self) -> list[bytes]:
+        strings = self.marked.split(STRING_MARK)[1:]
+        if len(strings) != self._count:
+            raise WebmoeError(
+                "bad-gguf",
+                "This model's header has a list of strings that are not UTF-8. Download or convert "
+                "it again.",
+            )
+        return strings
+
     @cached_property
     def _decoded(self) -> list[str]:
-        encoded, unpack, end = self.encoded, _LENGTH.unpack_from, 0
-        strings = []
-        for _ in range(self._count):
-            start = end + 8
-            end = start + unpack(encoded, end)[0]
-            strings.append(encoded[start:end].decode("utf-8", "replace"))
-        return strings
+        return [string.decode("utf-8", "replace") for string in self.encoded()]
 
 
 class HeaderBytes:
@@ -116,7 +124,7 @@ class HeaderBytes:
         start, left = self.position, count
         while left:
             await self._reach(self.position + 8 * left)
-            self.position, left = self._skip(self.data, self.position, left)
+            self.position, left = self._skip(self.data, self.position, left, STRING_MARK)
         await self._reach(self.position)
         return Strings(bytes(memoryview(self.data)[start : self.position]), count)
 
@@ -144,13 +152,10 @@ class HeaderBytes:
             )
 
 
-def skip_strings(data: bytearray, position: int, count: int) -> tuple[int, int]:
+def skip_strings(data: bytearray, position: int, count: int, mark: bytes) -> tuple[int, int]:
     """For CPython. In the browser, runtime.py has one that is much faster."""
-    unpack = _LENGTH.unpack_from
-    skipped = 0
-    try:
-        for skipped in range(count):  # noqa: B007 (the handler reads it)
-            position += 8 + unpack(data, position)[0]
-    except (struct.error, OverflowError):
-        return position, count - skipped
-    return position, 0
+    while count and (start := position + _LENGTH.size) <= len(data):
+        (length,) = _LENGTH.unpack_from(data, position)
+        data[position:start] = mark
+        position, count = start + length, count - 1
+    return position, count

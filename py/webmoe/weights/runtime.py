@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from webmoe.bridge import js_module
+from webmoe.bridge import js_module, to_js
 from webmoe.weights.header_bytes import SkipStrings
 
 if sys.platform == "emscripten":
@@ -23,8 +23,8 @@ async def load_runtime() -> Any:
 def string_skipper(runtime: Any) -> SkipStrings:
     """A large vocabulary is 800,000 strings, and stands before the list of tensors."""
 
-    def skip(data: bytearray, position: int, count: int) -> tuple[int, int]:
-        position, left = runtime.skipStrings(data, position, count)
+    def skip(data: bytearray, position: int, count: int, mark: bytes) -> tuple[int, int]:
+        position, left = runtime.skipStrings(data, position, count, to_js(mark))
         return int(position), left
 
     return skip
