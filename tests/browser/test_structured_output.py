@@ -126,8 +126,8 @@ def test_a_strict_tool_may_be_left_alone_but_not_misused(run):
     request = {"tools": [tool("add", record(n=INTEGER), strict=True)]}
     assert run("allows", "qwen3", request, replies) == [True, True, False]
     call = '<tool_call>[{"name": "add", "arguments": {"n": %s}}]'  # no token of Granite's
-    replies = ["<<tool_<tool_call", call % 1, "<tool" + call % '"1"']
-    assert run("allows", "granite", request, replies) == [True, True, False]
+    replies = ["<<tool_<tool_call", call % 1, call % '"1"', "Sure. " + call % 1]
+    assert run("allows", "granite", request, replies) == [True, True, False, False]
 
 
 @pytest.mark.parametrize(

@@ -217,6 +217,16 @@ def test_markup_that_the_model_only_quotes_is_text(family):
     assert reply_to(family, said, tools=TOOLS) == (quoted, "", [], "stop")
 
 
+def test_granites_plain_opener_counts_only_where_the_answer_begins():
+    """So it does in vLLM's parser. The real token counts anywhere."""
+    call, calls = f"<tool_call>[{NOW}]", [{"name": "now", "arguments": "{}"}]
+    quoted = f"The page says: {call}"
+    assert reply_to("granite", f"\n{call}", tools=TOOLS) == ("", "", calls, "tool_calls")
+    assert reply_to("granite", quoted, tools=TOOLS) == (quoted, "", [], "stop")
+    said = f"{quoted} <|tool_call|>[{NOW}]"
+    assert reply_to("granite", said, tools=TOOLS) == (quoted, "", calls, "tool_calls")
+
+
 def test_a_call_without_a_name_goes_to_the_only_tool():
     said = '<tool_call>[{"arguments": {}}]'
     assert reply_to("granite", said, tools=TOOLS[1:])[2] == [{"name": "now", "arguments": "{}"}]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 from webmoe.text.ebnf import Grammar
@@ -31,7 +32,9 @@ class Tagged:
         if not tools or tool_format is None:
             yield from reader.until((), reader.content)
             return
-        while opener := (yield from reader.until(tool_format.openers, reader.content, trim=True)):
+        next_opener = partial(reader.until, tool_format.openers, reader.content, trim=True)
+        opener = (yield from reader.sees(tool_format.leading_openers)) or (yield from next_opener())
+        while opener:
             opening = reader.take(opener)
             body: list[str] = []
             closer = yield from reader.until(tool_format.closers, body.append)
@@ -41,6 +44,7 @@ class Tagged:
                 yield from reader.skip(" \n")
             else:
                 reader.content(opening + "".join(body) + closing)
+            opener = yield from next_opener()
 
     def _parse_reasoning(
         self, reader: Reader, prompt: str, opener: str, closer: str

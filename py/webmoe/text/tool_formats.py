@@ -17,19 +17,16 @@ _PYTHON_CONSTANTS = {"True": "true", "False": "false", "None": "null"}
 
 
 class ToolFormat(ABC):
-    openers: tuple[str, ...] = ()  # the first is the one to write
+    openers: tuple[str, ...] = ()
+    # Plain text, which the model may merely be quoting, so it counts only where the answer begins.
+    leading_openers: tuple[str, ...] = ()
     closers: tuple[str, ...] = ()  # none: the calls run to the end of the turn
     # The grammar of several calls is: before, the calls with `between` them, after.
     before, between, after = "", "", ""
 
     @property
     def markers(self) -> tuple[str, ...]:
-        return (*self.openers, *self.closers)
-
-    @property
-    def beginnings(self) -> list[str]:
-        """`before`, with each of the openers."""
-        return [self.before.replace(self.openers[0], opener) for opener in self.openers] or [""]
+        return (*self.openers, *self.leading_openers, *self.closers)
 
     def read(self, body: str, tools: Schemas) -> list[Call]:
         """The calls between an opener and its closer; none unless all are well formed."""
@@ -83,7 +80,7 @@ class HermesCalls(JsonCalls):
 class GraniteCalls(JsonCalls):
     """Granite 3: a list. The small models also spell the opener without its bars."""
 
-    openers = ("<|tool_call|>", "<tool_call>")
+    openers, leading_openers = ("<|tool_call|>",), ("<tool_call>",)
     before, between, after = "<|tool_call|>[", ", ", "]"
 
 
