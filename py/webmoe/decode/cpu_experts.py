@@ -4,11 +4,11 @@ from collections import OrderedDict
 from typing import Any
 
 from webmoe.bridge import import_numpy
+from webmoe.decode.arrays import read_array, read_rows
 from webmoe.decode.machine import Machine
-from webmoe.gpu.buffers import Constant, whole
+from webmoe.gpu.buffers import Constant, View
 from webmoe.gpu.dequantize import dequantize
 from webmoe.gpu.kernels.mixture import Mixture
-from webmoe.gpu.tape import Tensor
 
 DEFAULT_CACHE_BYTES = 256 * 2**20
 
@@ -51,17 +51,19 @@ class CpuExperts:
     def __init__(self, machine: Machine) -> None:
         self.cache = DequantizedCache()
         self._machine = machine
+        self._constants: dict[Constant, Any] = {}
 
     async def compute(self, index: int, mixture: Mixture, tokens: int) -> bytes:
         self._numpy = numpy = await import_numpy()
         from webmoe.reference import mixture as reference
         from webmoe.reference.layers import rms_norm
 
-        routing, pool, tape = mixture.routing, mixture.pool, mixture.output.tape
-        weight = await self._constant(mixture.input.weight)
-        x = rms_norm(await self._rows(mixture.input.input, tokens), weight, mixture.input.epsilon)
+        device, tape = self._machine.device, mixture.output.tape
+        routing, pool, normed = mixture.routing, mixture.pool, mixture.input
+        weight = await self._constant(normed.weight)
+        x = rms_norm(await read_rows(device, normed.input, tokens), weight, normed.epsilon)
         chosen, weights = reference.route(
-            await self._rows(mixture.logits, tokens),
+            await read_rows(device, mixture.logits, tokens),
             routing,
             await self._constant(routing.selection_bias),
             await self._constant(routing.expert_scales),
@@ -76,25 +78,23 @@ class CpuExperts:
             )
         output = mixture.scale * reference.combine(results, weights)
         if mixture.residual:
-            output += await self._rows(mixture.residual, tokens)
+            output += await read_rows(device, mixture.residual, tokens)
 
         # Slot 0 for all, so that the pass commits.
         words = [chosen, numpy.zeros_like(chosen), weights.astype("float32").view("uint32")]
         choices: bytes = numpy.stack(words, axis=-1).astype("uint32").tobytes()
-        device, target = self._machine.device, tape.view(mixture.choices)
+        target = tape.view(mixture.choices)
         device.write(tape.view(mixture.output).buffer, output.astype("float32").tobytes())
         device.write(target.buffer, choices, target.offset)
         return choices
 
-    async def _rows(self, tensor: Tensor, tokens: int) -> Any:
-        content = await self._machine.device.read([tensor.tape.rows(tensor, 0, tokens)])
-        return self._numpy.frombuffer(content, "float32").reshape(tokens, -1)
-
     async def _constant(self, constant: Constant | None) -> Any:
         if constant is None:
             return None
-        view = whole(constant)._replace(size_bytes=constant.size_bytes)
-        return self._numpy.frombuffer(await self._machine.device.read([view]), "float32")
+        if constant not in self._constants:
+            view = View(constant, 0, constant.size_bytes)
+            self._constants[constant] = await read_array(self._machine.device, view)
+        return self._constants[constant]
 
     async def _expert(self, index: int, mixture: Mixture, expert: int) -> list[Any]:
         """The gate, up and down matrices. The GPU decodes them, so each type has one decoder."""

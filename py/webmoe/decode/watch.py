@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from webmoe.bridge import import_numpy
+from webmoe.decode.arrays import read_rows
 from webmoe.decode.machine import Machine
 from webmoe.decode.plan import bad_parameter
 from webmoe.errors import ParameterError
 from webmoe.gpu.buffers import WORD_BYTES
 from webmoe.gpu.kernels.mixture import CHOICE_WORDS
-from webmoe.gpu.tape import Probe, Tensor
+from webmoe.gpu.tape import Probe
 
 STAGES = ("embedding", "attention", "router", "experts", "layer_output", "logits")
 MAX_WATCHED_BYTES = 2**30
@@ -102,9 +103,10 @@ class Watch:
         ]
 
     async def sample(self, probe: Probe, position: int, tokens: int) -> None:
-        rows = await self._read(probe.value, tokens)
+        device = self._machine.device
+        rows = await read_rows(device, probe.value, tokens)
         if probe.baseline:
-            rows = rows - await self._read(probe.baseline, tokens)
+            rows = rows - await read_rows(device, probe.baseline, tokens)
         if self.logits and probe.stage == "logits":
             self._pending["logits"].append(rows)
         for request, at in self._matching(
@@ -118,10 +120,6 @@ class Watch:
             self._pending["probes"].append(
                 {"stage": probe.stage, "layer": probe.layer, "token": at, **found}
             )
-
-    async def _read(self, tensor: Tensor, tokens: int) -> Any:
-        content = await self._machine.device.read([tensor.tape.rows(tensor, 0, tokens)])
-        return self._numpy.frombuffer(content, "float32").reshape(tokens, -1)
 
     def _summary(self, row: Any) -> dict[str, Any]:
         finite = row[self._numpy.isfinite(row)].astype("float64")
