@@ -1,5 +1,6 @@
 """Chooses the layout that makes the most of a GPU memory budget. No device here."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from webmoe.decode.program import Program
@@ -26,6 +27,11 @@ class Wishes:
 def default_budget(system_bytes: int | None) -> int:
     """WebGPU does not tell a GPU's memory, and a laptop's is often the system's."""
     return min(DEFAULT_BUDGET_BYTES, system_bytes // 2 if system_bytes else DEFAULT_BUDGET_BYTES)
+
+
+def _capped(sizes: Iterable[int], limit: int) -> list[int]:
+    """The sizes to try, largest first and each once: a try records a whole program."""
+    return sorted({min(size, limit) for size in sizes}, reverse=True)
 
 
 class Planner:
@@ -60,7 +66,7 @@ class Planner:
         # Short of memory, a slot is worth more than the embedding table or a long chunk.
         fewest = wishes.expert_slots or self._used
         least = replace(program.layout, embedding_on_host=True, expert_slots=fewest)
-        for chunk in [min(chunk, least.chunk_tokens) for chunk in CHUNKS[1:]]:
+        for chunk in _capped(CHUNKS[1:], least.chunk_tokens):
             program = Program(self._header, replace(least, chunk_tokens=chunk))
             if program.gpu_bytes <= budget:
                 break
@@ -81,8 +87,8 @@ class Planner:
         slots = min(wishes.expert_slots or self._experts, self._experts)
         layout = replace(self._blank, expert_slots=slots, half_cache=wishes.half_cache)
         limit = (wishes.budget_bytes or DEFAULT_BUDGET_BYTES) * _STATE_SHARE
-        for context in [wishes.context_tokens] if wishes.context_tokens else DEFAULT_CONTEXTS:
-            context = min(context, self.trained_context)
+        contexts = [wishes.context_tokens] if wishes.context_tokens else DEFAULT_CONTEXTS
+        for context in _capped(contexts, self.trained_context):
             program = self._within_bindings(replace(layout, context_tokens=context))
             if sum(buffer.size_bytes for buffer in program.state_buffers) <= limit:
                 break
@@ -95,8 +101,7 @@ class Planner:
         return program
 
     def _within_bindings(self, layout: Layout) -> Program:
-        for chunk in CHUNKS:
-            chunk = min(chunk, layout.context_tokens)
+        for chunk in _capped(CHUNKS, layout.context_tokens):
             program = Program(self._header, replace(layout, chunk_tokens=chunk))
             if self._binds(program):
                 break

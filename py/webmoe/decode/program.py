@@ -37,12 +37,10 @@ class Program:
         if isinstance(tokens, Sequence) and len(tokens) > self.vocabulary:
             raise misshapen("the tokenizer", f"{len(tokens)} tokens", self.vocabulary)
 
-        routed = [
-            block for block in weights.blocks(len(model.layers)) if block.has("ffn_gate_inp.weight")
-        ]
-        self.used = weights.count("expert_used_count") if routed else 0
+        mixtures = len(self.download_order) - 1  # each has a group, after the dense weights
+        self.used = weights.count("expert_used_count") if mixtures else 0
         self.sampler = sampler = Sampler(
-            self.vocabulary, layout.context_tokens, len(routed), self.used
+            self.vocabulary, layout.context_tokens, mixtures, self.used
         )
         tripped = View(sampler.report, 0, 4)
 
