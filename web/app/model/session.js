@@ -2,7 +2,8 @@ import { batch, computed, signal } from "@preact/signals";
 import { chosen } from "../store/settings.js";
 import { whenSet } from "../timing.js";
 
-// The engine's default, so that the catalogue need not wait for Python to say what fits.
+// `default_budget` of decode/memory.py, so that the catalogue need not wait for Python to say what
+// fits. A test holds the two together.
 const USUAL_GPU_MEMORY = Math.min(4, (navigator.deviceMemory ?? 8) / 2) * 2 ** 30;
 const CURED_BY_LOADING_AGAIN = ["device-lost", "worker-crashed"];
 
