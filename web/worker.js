@@ -24,6 +24,13 @@ async function boot() {
   return pyodide.pyimport("webmoe.worker").serve(post);
 }
 
+/** A worker's first request for the GPU, or for its files, is slow: let that pass during the boot. */
+function warmUp() {
+  navigator.gpu?.requestAdapter({ powerPreference: "high-performance" }).catch(() => {});
+  navigator.storage?.getDirectory?.().catch(() => {});
+}
+
+warmUp();
 const ready = boot().catch((error) => giveUp("boot-failed", error));
 
 self.onmessage = async ({ data: { id, kind, callJson, files } }) => {
