@@ -66,14 +66,18 @@ class Generator:
             self._adopt(wishes)
         elif self.wishes.half_cache == self.fallback.active:
             self._change_precision()
-        while not machine.ready or self._program is not machine.program:
+        if self._installed and self.fills_slots:
+            await machine.pager.fill(on_bytes)
+        while not self._installed:
             try:
-                await machine.install(self._program, on_bytes)
+                await machine.install(self._program, self.fills_slots, on_bytes)
             except WebmoeError as error:
                 if error.code != "out-of-memory" or not self._shrink():
                     raise
-        if self.fills_slots:
-            await machine.pager.fill(on_bytes)
+
+    @property
+    def _installed(self) -> bool:
+        return self.machine.ready and self._program is self.machine.program
 
     async def rearrange(self, wishes: Wishes | None = None) -> None:
         """`arrange` between jobs, when the device may have been lost unnoticed."""

@@ -53,7 +53,7 @@ class Machine:
         self._filled.clear()
 
     async def install(
-        self, program: Program, on_bytes: Callable[[int, int], None] | None = None
+        self, program: Program, fills_slots: bool, on_bytes: Callable[[int, int], None] | None
     ) -> None:
         """Keeps the weights, experts and KV cache that the old program shares with the new."""
         device, self.ready = self.device, False
@@ -64,8 +64,22 @@ class Machine:
         self.uploader.forget_buffers()
         await device.keep_only(program.buffers)
         self.program = program
-        new = program.buffers - self._filled
 
+        # The weights do not wait for the kernels, which a first visit takes seconds to compile.
+        binding = asyncio.ensure_future(self._bind_tapes())
+        try:
+            await self._fill_buffers(on_bytes)
+            if fills_slots:
+                await self.pager.fill(on_bytes)
+            await binding
+        finally:
+            binding.cancel()
+        await self.read_status()  # whatever WebGPU refused shows here
+        self.ready = True
+
+    async def _fill_buffers(self, on_bytes: Callable[[int, int], None] | None) -> None:
+        device, program = self.device, self.program
+        new = program.buffers - self._filled
         if new.intersection(program.state_buffers):
             self.forget_prefix()
         emptied = any(pool.down.matrix.shards[0].buffer in new for pool in program.pools)
@@ -83,11 +97,9 @@ class Machine:
             # A row that was fetched for its token would tell the host the text.
             await self.store.ensure([program.model.embedding.rows.span(0)])
 
-        self.token, self.chunk = await asyncio.gather(
-            Player.bind(device, program.token_tape), Player.bind(device, program.chunk_tape)
-        )
-        await self.read_status()  # whatever WebGPU refused shows here
-        self.ready = True
+    async def _bind_tapes(self) -> None:
+        self.token = await Player.bind(self.device, self.program.token_tape)
+        self.chunk = await Player.bind(self.device, self.program.chunk_tape)
 
     async def read_status(self) -> Status:
         return Status(*STATUS.unpack(await self.device.read([self.program.sampler.status])))
