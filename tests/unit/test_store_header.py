@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from gguf_samples import finish, write_sample
 from webmoe.errors import WebmoeError
 from webmoe.weights.gguf import join_parts, read_part
+from webmoe.weights.header_bytes import STRING_MARK
 from webmoe.weights.types import WEIGHT_TYPES
 
 
@@ -70,6 +71,17 @@ def test_values_and_tensors_are_those_of_the_gguf_package(written):
         (t.name, t.tensor_type, tuple(t.shape[::-1]), t.data_offset, t.n_bytes)
         for t in reader.tensors
     ]
+
+
+def test_strings_may_hold_any_bytes_but_the_whole_mark_that_parts_them():
+    def strings(*values):
+        key = text(b"k") + struct.pack("<IIQ", 9, 8, len(values)) + b"".join(map(text, values))
+        return parse(header([key])).metadata["k"].encoded()
+
+    awkward = [STRING_MARK[:-1], STRING_MARK[1:], b"", bytes(9), b"\xff"]
+    assert strings(*awkward) == awkward and strings() == []
+    with pytest.raises(WebmoeError, match="not UTF-8"):
+        strings(b"a", b"b" + STRING_MARK)
 
 
 @pytest.mark.parametrize("size_known", [True, False])
