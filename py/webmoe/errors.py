@@ -13,3 +13,7 @@ class ParameterError(WebmoeError):
     def __init__(self, name: str, cause: str) -> None:
         super().__init__("bad-parameter", f"{name} {cause}.")
         self.param = name  # as in OpenAI's errors
+
+
+def unloaded() -> WebmoeError:
+    return WebmoeError("unloaded", "This engine was unloaded. Load the model again.")

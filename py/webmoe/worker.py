@@ -14,7 +14,7 @@ import traceback
 from collections.abc import AsyncGenerator, Callable, Sequence
 from typing import Any, NamedTuple
 
-from webmoe.errors import WebmoeError
+from webmoe.errors import WebmoeError, unloaded
 
 Send = Callable[[int, str, Any], None]  # (the call's id, the kind of reply, its value)
 
@@ -67,7 +67,7 @@ class Worker:
         if method == "unload":
             return await self._unload(*call["arguments"])
         if engine_id is not None and engine_id not in self._engines:
-            raise _unloaded()
+            raise unloaded()
 
         target = self._library if engine_id is None else self._engines[engine_id]
         function = operator.attrgetter(_snake_case(method))(target)
@@ -86,7 +86,7 @@ class Worker:
         calls = {id: call.task for id, call in self._running.items() if call.engine == engine_id}
         for call_id, task in calls.items():
             task.cancel()
-            self._send(call_id, "error", _describe(_unloaded()))
+            self._send(call_id, "error", _describe(unloaded()))
         await asyncio.gather(*calls.values(), return_exceptions=True)
         await engine.unload()
 
@@ -113,10 +113,6 @@ def _as_keywords(options: dict[str, Any], function: Callable[..., Any]) -> dict[
 
 def _snake_case(name: str) -> str:
     return re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", name)
-
-
-def _unloaded() -> WebmoeError:
-    return WebmoeError("unloaded", "This engine was unloaded. Load the model again.")
 
 
 def _describe(error: Exception) -> dict[str, Any]:

@@ -14,7 +14,8 @@ MAX_STOPS, MAX_STOP_CHARACTERS = 64, 1000
 _EXECUTION = ("plan", "probes", "return_logits", "return_routing")
 # They label a request for a server's records, and change no answer there either.
 _LABELS = ("model", "user", "safety_identifier", "prompt_cache_key")
-_SHAPING = ("temperature", "top_k", "top_p", "min_p")
+# Each with the largest value that a file may recommend.
+_SHAPING = {"temperature": 2.0, "top_k": 2**20, "top_p": 1.0, "min_p": 1.0}
 _CHAT_SAMPLING = {"temperature": 0.7, "top_k": 40, "top_p": 0.95}
 
 OnProgress = Callable[[dict[str, Any]], object]
@@ -34,12 +35,11 @@ class Options:
 
 def chat_sampling(recommended: Mapping[str, Any]) -> Mapping[str, Any]:
     """What a chat request gets that sets no sampling of its own: the file's advice, or ours."""
-    advice = {key: recommended.get(key.removesuffix("erature")) for key in _SHAPING}
+    advice = {**recommended, "temperature": recommended.get("temp")}  # as GGUF spells it
     usable = {
-        key: value
-        for key, value in advice.items()
-        if type(value) is (int if key == "top_k" else float)
-        and 0 <= value <= {"temperature": 2, "top_k": 2**20}.get(key, 1)
+        key: advice[key]
+        for key, largest in _SHAPING.items()
+        if type(advice.get(key)) is type(largest) and 0 <= advice[key] <= largest
     }
     return _CHAT_SAMPLING | usable
 

@@ -13,7 +13,7 @@ from webmoe.decode.memory import Planner, Wishes
 from webmoe.decode.plan import resolve
 from webmoe.decode.turns import Turn, Turns
 from webmoe.decode.watch import Watch
-from webmoe.errors import WebmoeError
+from webmoe.errors import WebmoeError, unloaded
 from webmoe.experts.notes import save_heat
 from webmoe.gpu.device import Device
 
@@ -51,7 +51,7 @@ class Generator:
 
     def check_open(self) -> None:
         if self._closed:
-            raise WebmoeError("unloaded", "This engine was unloaded. Load the model again.")
+            raise unloaded()
 
     def close(self) -> None:
         self._closed = True
