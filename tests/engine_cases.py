@@ -19,7 +19,8 @@ PRODUCTS = [
     ([[("q4_k", 70), ("q6_k", 3), ("q8_0", 58)]], 512, 67, 2, None),
     ([[("q4_0", 45)], [("f16", 45)]], 32, 3, 2, "GEGLU"),
     ([[("mxfp4", 133)], [("mxfp4", 133)]], 2880, 5, 1, "CLAMPED_SWIGLU"),
-    ([[("q8_0", 1)]], 9728, 2, 1, None),
+    ([[("q8_0", 75)]], 9728, 2, 1, None),
+    ([[("q8_0", 1)]], 96, 2, 1, None),
 ]
 BIASES = {"gate_up_bias": True, "down_bias": True}
 SWAYED = {"sigmoid": True, "selection_bias": True, "expert_scales": True, "weight_scale": 2.5}
@@ -36,9 +37,9 @@ ATTENTIONS = [
     ((6, 2, 20, 12), 300, 111, [0, 1, 255, 256, 299], {"norms": True, "norm_spans_heads": True}),
     ((7, 1, 16, 16), 90, 16, [5, 27, 28, 29, 89], {"window_tokens": 12, "sinks": True}),
     ((8, 1, 512, 128), 9, 5, [7, 8], GEMMA),
-    ((2, 1, 16, 16), 2100, 500, [511, 512, 1024, 2099], {"adjacent_pairs": True, "half": True}),
-    ((3, 1, 8, 4), 1400, 90, [600, 1189, 1190, 1399],
-     {"window_tokens": 1100, "sinks": True, "output_gate": True}),
+    ((2, 1, 16, 16), 2100, 500, [511, 2047, 2048, 2099], {"adjacent_pairs": True, "half": True}),
+    ((3, 1, 64, 4), 900, 90, [511, 703, 704, 899],
+     {"window_tokens": 600, "sinks": True, "output_gate": True}),
 ]  # fmt: skip
 SAMPLINGS = [
     {"temperature": 1},
@@ -68,13 +69,13 @@ def _on_blocks(check, *arguments, label=""):
 
 
 def _kernel_cases():
-    for name in WEIGHT_TYPES:
-        yield _on_blocks("kernels:weight_type", "own", name)
     yield _on_blocks("kernels:gathers", "q6_k", 41, 256, False)
     yield _on_blocks("kernels:gathers", "f16", 96, 611, True)
     yield _on_blocks("kernels:gathers", "f32", 33, 70, True)
     tables = {"product": PRODUCTS, "mixture": MIXTURES, "attention": ATTENTIONS}
     for tuning in TUNINGS:
+        for name in WEIGHT_TYPES:
+            yield _on_blocks("kernels:weight_type", tuning, name)
         for check, table in tables.items():
             for row, arguments in enumerate(table):
                 yield _on_blocks(f"kernels:{check}", tuning, *arguments, label=row)

@@ -31,8 +31,8 @@ export interface LoadOptions extends InspectOptions {
   /** Default: on demand from the page's own origin, in order from any other. */
   fetch?: "on-demand" | "in-order";
   backgroundDownload?: boolean;
-  /** `[]` keeps to WebGPU's default limits. Default: `["limits"]`, the adapter's own. */
-  gpuFeatures?: "limits"[];
+  /** What may be used beyond WebGPU's floor. Default: both. */
+  gpuFeatures?: ("limits" | "packed-dots")[];
 }
 
 export interface RequestOptions {

@@ -5,9 +5,6 @@
 #include parts/attended
 
 var<storage> partials: array<vec4f>;
-#if OUTPUT_GATE
-var<storage> projections: array<f32>;
-#end
 
 const QUADS = HEAD / 4;
 const THREADS = LANES * SLICES;

@@ -99,7 +99,8 @@ fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) id:
 #unroll r THREAD_OUTPUTS
         let row = first_row + r * LANES + lane;
         if row < SHARD_ROWS {
-            finish(item, tile.expert, FIRST_ROW + row, sums[t][r], sums[t][r + ROWS - THREAD_OUTPUTS]);
+            let both = vec2f(sums[t][r], sums[t][r + ROWS - THREAD_OUTPUTS]);
+            finish(item, FIRST_ROW + row, both, addends_of(item, tile.expert, FIRST_ROW + row));
         }
 #end
     }

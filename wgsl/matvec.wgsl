@@ -7,172 +7,142 @@
 // `norm` applies an RMS norm to the input first. With `router_logits`, each workgroup finds its
 // own expert, which saves the router a dispatch. parts/epilogue.wgsl does the rest.
 //
-// A workgroup is TEAMS teams of LANES threads. A team computes ROWS outputs: each lane takes every
-// LANES-th group of 32 columns, and their sums meet in workgroup memory.
+// A workgroup has TEAMS teams of LANES threads, and may have more threads to stage the input. A team
+// computes ROWS outputs at a time, TILES times: each lane takes every LANES-th group of 32 columns,
+// and their sums meet in workgroup memory.
 
 #include parts/weights
+#include parts/choice
 #include parts/epilogue
-
-var<storage> input: array<vec4f>;
-#if norm
-var<storage> norm: array<vec4f>;
-#end
+#include parts/input
 #if router_logits
 #include parts/routing
 #elif choices
-#include parts/choice
 var<storage> choices: array<Choice>;
 #end
 
-const THREADS = TEAMS * LANES;
-const PITCH = LANES | 1;  // keeps the teams' sums in different banks
+const STEPS = (INPUT_GROUPS + LANES - 1) / LANES;
+const TURNS = TILES * STEPS;
 
-var<workgroup> sums: array<f32, SUMS * TEAMS * PITCH>;
-#if norm
-var<workgroup> squares: array<f32, THREADS>;
-#end
-#if STAGED
-// Transposed, so that neighbouring lanes read neighbours.
-var<workgroup> staged: array<vec4f, 8 * (INPUT_GROUPS | 1)>;
-#end
+// [tile, sum, team][lane]. The pitch keeps the teams in different banks.
+var<workgroup> sums: array<array<f32, PITCH>, TILES * SUMS * TEAMS>;
 
-// Four inputs, times whatever scales them. Adds their squares to `total`.
-fn load_input(quad: u32, total: ptr<function, f32>) -> vec4f {
-    let x = input[quad];
-#if norm
-    *total += dot(x, x);
-    return x * norm[quad];
-#elif SUM_EXPERTS
-    let choice = choices[quad / (8 * GROUPS)];
-    return select(x * choice.weight, vec4f(), choice.slot == ABSENT);
+// Fills one lane of `sums`. `zero` is 0, which the compiler cannot know, so the loop stays a loop.
+fn multiply(team: u32, lane: u32, first_row: u32, own: Choice, zero: u32) {
+    var sum: array<f32, SUMS>;
+    for (var turn = 0u; turn < TURNS + select(0, zero, TURNS > 1); turn++) {
+        let tile = turn / STEPS;
+        let group = turn % STEPS * LANES + lane;
+#if SUM_EXPERTS
+        let choice = choices[min(group / GROUPS, USED - 1)];
 #else
-    return x;
+        let choice = own;
+#end
+        // A pass that misses is never committed: it runs on only to learn what later layers want.
+        if group < INPUT_GROUPS && choice.slot != ABSENT {
+            var w: array<Group, SUMS>;
+#unroll s SUMS
+            // A gated matrix has its up rows after its gate rows.
+            let row = min(first_row + (tile * TEAMS + team) * ROWS + s % ROWS, SHARD_ROWS - 1);
+            w[s] = weight_group(choice.slot, s / ROWS * SHARD_ROWS + row, group % GROUPS);
+#end
+            let x = inputs_of(group);
+#unroll s SUMS
+            sum[s] += choice.weight * dot_group(w[s], x);
+#end
+        }
+        if turn % STEPS == STEPS - 1 {
+#unroll s SUMS
+            sums[(tile * SUMS + s) * TEAMS + team][lane] = sum[s];
+            sum[s] = 0;
+#end
+        }
+    }
+}
+
+fn team_sum(tile: u32, sum: u32, team: u32) -> f32 {
+    let lanes = &sums[(tile * SUMS + sum) * TEAMS + team];
+    var four: vec4f;
+#unroll lane LANES
+    four[lane % 4] += (*lanes)[lane];
+#end
+    return (four.x + four.y) + (four.z + four.w);
+}
+
+fn addends_for(rank: u32, expert: u32, row: u32) -> Addends {
+#if SUM_EXPERTS
+    var bias = 0.0;
+    for (var each = 0u; each < USED; each++) {
+        bias += choices[each].weight * bias_of(0, choices[each].expert, row);
+    }
+    return Addends(vec2f(bias, 0), residual_of(0, row));
+#else
+    return addends_of(rank, expert, row);
 #end
 }
 
-fn team_sum(index: u32, team: u32) -> f32 {
-    var sum = 0.0;
-    for (var lane = 0u; lane < LANES; lane++) {
-        sum += sums[(index * TEAMS + team) * PITCH + lane];
-    }
-    return sum;
+// An output of a workgroup. With one lane to a team, a thread finishes its own and needs no barrier.
+struct Place {
+    tile: u32,
+    team: u32,
+    sum: u32,
+    row: u32,  // SHARD_ROWS or more if there is none
+}
+
+fn place_of(item: u32, first_row: u32) -> Place {
+    let tile = item / (TEAMS * ROWS);
+    let team = item % TEAMS;
+    let sum = item / TEAMS % ROWS;
+    let row = first_row + (tile * TEAMS + team) * ROWS + sum;
+    return Place(tile, team, sum, select(SHARD_ROWS, row, tile < TILES));
 }
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) id: vec3u) {
     let rank = id.y;
-    var own_squares = 0.0;
+    let first_row = id.x * TILES * TEAMS * ROWS;
 #if STAGED
-#unroll step STAGING_STEPS
-    let quad = step * THREADS + thread;
-    if quad < 8 * INPUT_GROUPS {
-        staged[quad % 8 * (INPUT_GROUPS | 1) + quad / 8] = load_input(quad, &own_squares);
-    }
+    let pieces = load_pieces(thread);
 #end
-#if norm
-    squares[thread] = own_squares;
-#end
-#end
-
 #if router_logits
     rank_experts(thread, 0);
-    if id.x == 0 && thread == 0 && FIRST_ROW == 0 {
+    if id.x == 0 && thread == THREADS - 1 && FIRST_ROW == 0 {
         write_choice(0, rank);
     }
-    let expert = ranked[rank].x;
-    let slot = ranked[rank].y;
+    let own = Choice(ranked[rank].x, ranked[rank].y, 1);
+#elif EACH_EXPERT
+    let own = Choice(choices[rank].expert, choices[rank].slot, 1);
 #else
-#if EACH_EXPERT
-    let expert = choices[rank].expert;
-    let slot = choices[rank].slot;
-#else
-    const expert = 0u;
-    const slot = 0u;
+    const own = Choice(0, 0, 1);
 #end
-#if STAGED
-    workgroupBarrier();
-#end
-#end
-
-    let first_row = (id.x * TEAMS + thread / LANES) * ROWS;
-    var sum: array<f32, SUMS>;
-    for (var step = 0u; step < (INPUT_GROUPS + LANES - 1) / LANES; step++) {
-        let group = step * LANES + thread % LANES;
-        if group >= INPUT_GROUPS {
-            break;
-        }
-#if SUM_EXPERTS
-        let slot = choices[group / GROUPS].slot;
-#end
-#if choices
-        // A pass that misses is never committed: it runs on only to learn what later layers want.
-        if slot == ABSENT {
-            continue;
-        }
-#end
-        var x: Group;
-#unroll i 8
-#if STAGED
-        x[i] = staged[i * (INPUT_GROUPS | 1) + group];
-#else
-        x[i] = load_input(group * 8 + i, &own_squares);
-#end
-#end
-#unroll s SUMS
-        let row = s / ROWS * SHARD_ROWS + min(first_row + s % ROWS, SHARD_ROWS - 1);
-        let w = weight_group(slot, row, group % GROUPS);
-        var products = w[0] * x[0];
-#unroll i 7
-        products = fma(w[i + 1], x[i + 1], products);
-#end
-        sum[s] += (products.x + products.y) + (products.z + products.w);
-#end
-    }
-
-#unroll s SUMS
-    sums[(s * TEAMS + thread / LANES) * PITCH + thread % LANES] = sum[s];
-#end
-#if norm
-    // Staging spread the squares over all threads. Without it, each team has seen them all.
-    if !STAGED {
-        squares[thread] = own_squares;
-    } else if thread < LANES {
-        for (var team = 1u; team < TEAMS; team++) {
-            own_squares += squares[team * LANES + thread];
-        }
-        squares[thread] = own_squares;
+    // Loaded now, they cost no wait at the end.
+    var addends: array<Addends, FINISHES>;
+#unroll n FINISHES
+    let row = place_of(n * THREADS + thread, first_row).row;
+    if row < SHARD_ROWS {
+        addends[n] = addends_for(rank, own.expert, FIRST_ROW + row);
     }
 #end
+#if STAGED
+    stage_pieces(thread, pieces);
+#end
+
+    if thread < TEAMS * LANES {
+        multiply(thread / LANES, thread % LANES, first_row, own, id.z);
+    }
+    share_squares(thread);
 #if MEET
     workgroupBarrier();
 #end
 
-    // With one lane to a team, each thread finishes its own rows and needs no barrier.
-    for (var turn = 0u; turn < (ROWS + LANES - 1) / LANES; turn++) {
-        let team = thread % TEAMS;
-        let index = turn * LANES + thread / TEAMS;
-        let row = (id.x * TEAMS + team) * ROWS + index;
-        if index >= ROWS || row >= SHARD_ROWS {
-            break;
-        }
-        var both = vec2f(team_sum(index, team), 0);
+#unroll n FINISHES
+    let place = place_of(n * THREADS + thread, first_row);
+    if place.row < SHARD_ROWS {
+        var both = vec2f(team_sum(place.tile, place.sum, place.team), 0);
 #if GATED
-        both.y = team_sum(ROWS + index, team);
+        both.y = team_sum(place.tile, ROWS + place.sum, place.team);
 #end
-#if norm
-        var total = 0.0;
-        for (var i = 0u; i < LANES; i++) {
-            total += squares[select(team * LANES, 0, STAGED) + i];
-        }
-        both *= inverse_rms(total, COLUMNS, EPSILON);
-#end
-#if SUM_EXPERTS
-        for (var each = 0u; each < USED; each++) {
-            both.x += choices[each].weight * bias_of(0, choices[each].expert, FIRST_ROW + row);
-        }
-        store(0, FIRST_ROW + row, both.x);
-#else
-        finish(rank, expert, FIRST_ROW + row, both.x, both.y);
-#end
+        finish(rank, FIRST_ROW + place.row, both * norm_factor(place.team), addends[n]);
     }
+#end
 }

@@ -27,26 +27,39 @@ const QUADS = WIDTH / 4;
 fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) id: vec3u) {
     let row = id.x * QUADS;
     var x: array<vec4f, STEPS>;
-    var y: array<vec4f, STEPS>;
+    var weight: array<vec4f, STEPS>;
+    var added: array<vec4f, STEPS>;
+    var weighted: array<array<vec4f, 2>, STEPS>;
     var squares = vec2f();
+    // Everything is loaded before the first sum, so that the loads wait together.
 #unroll i STEPS
     let quad = i * THREADS + thread;
     if quad < QUADS {
         x[i] = input[row + quad];
-#if second
-        y[i] = second[row + quad];
+        weight[i] = norm[quad];
+        squares.x += dot(x[i], x[i]);
+#if residual
+        added[i] = residual[row + quad];
 #end
-        squares += vec2f(dot(x[i], x[i]), dot(y[i], y[i]));
+#if second
+        let y = second[row + quad];
+        weighted[i] = array(x[i] * first_norm[quad], y * second_norm[quad]);
+        squares.y += dot(y, y);
+#end
     }
+#end
+#if scale
+    let factor = scale;
+#else
+    const factor = 1.0;
 #end
     var total = workgroup_sum(thread, squares);
 
 #if second
     squares = vec2f();
 #unroll i STEPS
-    let quad = min(i * THREADS + thread, QUADS - 1);
-    x[i] = x[i] * inverse_rms(total.x, WIDTH, EPSILON) * first_norm[quad]
-        + y[i] * inverse_rms(total.y, WIDTH, EPSILON) * second_norm[quad];
+    x[i] = weighted[i][0] * inverse_rms(total.x, WIDTH, EPSILON)
+        + weighted[i][1] * inverse_rms(total.y, WIDTH, EPSILON);
     squares.x += dot(x[i], x[i]);
 #end
     total = workgroup_sum(thread, squares);
@@ -55,14 +68,7 @@ fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) id:
 #unroll i STEPS
     let quad = i * THREADS + thread;
     if quad < QUADS {
-        var value = x[i] * inverse_rms(total.x, WIDTH, EPSILON) * norm[quad];
-#if residual
-        value += residual[row + quad];
-#end
-#if scale
-        value *= scale;
-#end
-        output[row + quad] = value;
+        output[row + quad] = factor * (added[i] + x[i] * inverse_rms(total.x, WIDTH, EPSILON) * weight[i]);
     }
 #end
 }

@@ -17,5 +17,5 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
         let pair = id.y * USED + rank;
         sum += choices[pair].weight * results[pair * OUTPUTS + id.x];
     }
-    store(id.y, id.x, sum);
+    finish(id.y, id.x, vec2f(sum, 0), addends_of(id.y, 0, id.x));
 }

@@ -3,6 +3,7 @@
 import math
 
 from checks.rig import Rig, assert_close
+from webmoe.gpu.buffers import round_up
 from webmoe.gpu.dequantize import dequantize
 from webmoe.gpu.kernels import attention as attending
 from webmoe.gpu.kernels import norms, recurrent
@@ -157,7 +158,7 @@ async def attention(tuning, shape, tokens, chunk, singly, options):
             epsilon=EPSILON,
             **options,
         )
-        capacity = min(tokens, heads.window_tokens + chunk)
+        capacity = round_up(min(tokens, heads.window_tokens + chunk), attending.PAGE_KEYS)
         size_bytes = capacity * kv_count * size * (2 if half else 4)
         cache = attending.KvCache(rig.buffer(size_bytes), rig.buffer(size_bytes), capacity, half)
         x = rig.normal(tokens, heads.projected_width)

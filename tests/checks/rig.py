@@ -22,12 +22,14 @@ from webmoe.weights.types import WEIGHT_TYPES
 TOLERANCE = 1e-4  # of the largest expected value
 UNGUARDED = 0xFFFFFFFF
 KEY_STEP = 64
+# So few workgroups that even a small product gives each thread several turns.
+HARDWARE = Tuning(packed_dots=True, workgroups=2, split_workgroups=8)
 
 
 async def tuned_adapter(tuning):
     """With "hardware" in place of "own", a software adapter gets a real GPU's kernels."""
     adapter = await request_adapter(load_options().get("gpu_features"))
-    return replace(adapter, tuning=Tuning()) if tuning == "hardware" else adapter
+    return replace(adapter, tuning=HARDWARE) if tuning == "hardware" else adapter
 
 
 def assert_close(found, expected, tolerance=TOLERANCE):

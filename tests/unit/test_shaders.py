@@ -10,6 +10,7 @@ from tiny.recipes import RECIPES
 from webmoe.cli.browser import find_browser
 from webmoe.cli.shapes import SHAPES
 from webmoe.decode.memory import Planner, Wishes
+from webmoe.gpu.adapter import has_packed_dots
 from webmoe.gpu.shaders import Kernel, compose
 from webmoe.gpu.tape import Extent
 from webmoe.gpu.tuning import Limits, Tuning, choose_tuning
@@ -18,7 +19,7 @@ from webmoe.weights.types import WEIGHT_TYPES
 
 WGSL = Path(__file__).parents[2] / "wgsl"
 FLOOR = Tuning()
-TUNINGS = [FLOOR, choose_tuning(Limits(), software=True)]
+TUNINGS = [FLOOR, Tuning(packed_dots=True), choose_tuning(Limits(), software=True)]
 
 
 @pytest.fixture(scope="module")
@@ -65,9 +66,10 @@ def test_every_variant_compiles(naga, variants):
 
 @pytest.mark.parametrize("name", WEIGHT_TYPES)
 def test_every_decoder_compiles_in_each_product(naga, variants, name):
-    for kernel in {kernel.name: kernel for kernel in variants if kernel.segments}.values():
-        segment = kernel.segments[0]._replace(type=name)
-        naga(kernel._replace(segments=(segment,)))
+    products = {(k.name, ("PACKED", True) in k.constants): k for k in variants if k.segments}
+    for (_, packed), kernel in products.items():
+        if not packed or WEIGHT_TYPES[name].block_weights > 1:
+            naga(kernel._replace(segments=(kernel.segments[0]._replace(type=name),)))
 
 
 def test_no_variant_binds_more_than_eight_storage_buffers(variants):
@@ -76,7 +78,7 @@ def test_no_variant_binds_more_than_eight_storage_buffers(variants):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("tuning", TUNINGS, ids=["hardware", "software"])
+@pytest.mark.parametrize("tuning", TUNINGS, ids=["hardware", "packed", "software"])
 def test_real_shapes_keep_the_default_limits(shape, tuning):
     wishes = Wishes(None, context_tokens=4096, half_cache=False)
     program = Planner(real_header(shape), tuning).plan(wishes)
@@ -84,3 +86,28 @@ def test_real_shapes_keep_the_default_limits(shape, tuning):
     for tape in (program.token_tape, program.chunk_tape):
         extent = Extent(tape.capacity, 4096, draws=True, filters=True, logprobs=True)
         assert max(max(grid(extent)) for grid in tape.grids.values()) <= 65_535
+
+
+@pytest.mark.parametrize(
+    ("vendor", "architecture", "expected"),
+    [
+        ("nvidia", "lovelace", True),
+        ("nvidia", "maxwell", False),
+        ("amd", "rdna-2", True),
+        ("amd", "gcn-5", False),
+        ("intel", "gen-12lp", True),
+        ("intel", "gen-11", False),
+        ("apple", "metal-3", False),
+        ("", "", False),
+    ],
+)
+def test_packed_dots_are_used_where_they_are_not_emulated(vendor, architecture, expected):
+    assert has_packed_dots(vendor, architecture) == expected
+
+
+def test_the_fallback_multiplies_floats():
+    def is_packed(half_cache):
+        tape, _ = tapes_of(real_header("olmoe-1b-7b"), Tuning(packed_dots=True), half_cache)
+        return any(("PACKED", True) in kernel.constants for kernel in tape.grids)
+
+    assert is_packed(half_cache=True) and not is_packed(half_cache=False)

@@ -1,6 +1,9 @@
 // The last step of attention: divides by the softmax's total. output: [token, HEADS, HEAD].
 
 #include parts/maths
+#if OUTPUT_GATE
+#include parts/projections
+#end
 
 var<storage, read_write> output: array<vec4f>;
 #if sinks
@@ -16,8 +19,9 @@ fn store_attended(token: u32, head: u32, quad: u32, sum: vec4f, total: f32, peak
 #end
 #if OUTPUT_GATE
     // Each query is followed by its gate.
+    let gate = projections[(token * STRIDE + head * QUERY_STEP + HEAD) / 4 + quad];
 #unroll i 4
-    value[i] *= sigmoid(projections[token * STRIDE + head * QUERY_STEP + HEAD + 4 * quad + i]);
+    value[i] *= sigmoid(gate[i]);
 #end
 #end
     output[(token * HEADS + head) * (HEAD / 4) + quad] = value;

@@ -23,6 +23,29 @@ fn bias_of(half: u32, expert: u32, row: u32) -> f32 {
 #end
 }
 
+fn residual_of(item: u32, row: u32) -> f32 {
+#if residual
+    return residual[item * OUTPUTS + row];
+#else
+    return 0;
+#end
+}
+
+// What an output needs from memory, so that a kernel can load it early.
+struct Addends {
+    bias: vec2f,
+    residual: f32,
+}
+
+fn addends_of(item: u32, expert: u32, row: u32) -> Addends {
+#if GATED
+    let biases = vec2f(bias_of(0, expert, row), bias_of(1, expert, row));
+#else
+    let biases = vec2f(bias_of(0, expert, row), 0);
+#end
+    return Addends(biases, residual_of(item, row));
+}
+
 fn activate(x: f32, up: f32) -> f32 {
 #if SWIGLU
     return x * sigmoid(x) * up;
@@ -37,8 +60,9 @@ fn activate(x: f32, up: f32) -> f32 {
 #end
 }
 
-fn store(item: u32, row: u32, product: f32) {
-    var value = SCALE * product;
+// `sums` has the up half's second.
+fn finish(item: u32, row: u32, sums: vec2f, addends: Addends) {
+    var value = SCALE * activate(sums.x + addends.bias.x, sums.y + addends.bias.y);
 #if SOFT_CAP
     // A value that is not finite must reach the guard as it is.
     let finite = (bitcast<u32>(value) & 0x7f800000) != 0x7f800000;
@@ -47,12 +71,5 @@ fn store(item: u32, row: u32, product: f32) {
 #if gate
     value *= sigmoid(gate[item]);
 #end
-#if residual
-    value += residual[item * OUTPUTS + row];
-#end
-    output[item * OUTPUTS + row] = value;
-}
-
-fn finish(item: u32, expert: u32, row: u32, sum: f32, up: f32) {
-    store(item, row, activate(sum + bias_of(0, expert, row), up + bias_of(1, expert, row)));
+    output[item * OUTPUTS + row] = value + addends.residual;
 }

@@ -9,5 +9,5 @@ fn spread_fifth(fifth: u32) -> vec4u {
 fn five_bits(q: vec4u, fifth: u32, scale: f32, offset: f32) -> Group {
     let first = bits(q, 0, 4) | spread_fifth(fifth);
     let second = bits(q, 4, 4) | spread_fifth(fifth >> 16);
-    return dequantize(first, second, vec2f(scale), vec2f(offset));
+    return from_bytes(first, second, vec2f(scale), vec2f(offset));
 }

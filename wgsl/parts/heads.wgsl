@@ -1,21 +1,22 @@
 // Turns raw projections into heads: norms, then RoPE. Stores keys and values in the cache.
 //
-// projections: [token, STRIDE], with queries at 0, keys at KEYS_AT and values at VALUES_AT.
+// A token's projections have queries at 0, keys at KEYS_AT and values at VALUES_AT.
 // A workgroup prepares ROWS queries of one KV head and, if FRESH, a token's key and value.
 // Row r is head r % SHARING of that KV head, for token r / SHARING.
 
 #include parts/cursor
 #include parts/maths
+#include parts/projections
 
 var<uniform> cursor: Cursor;
-var<storage> projections: array<f32>;
 var<storage> turns: array<u32>;  // per pair of dimensions: turns per position, times 2^32
 #if norms
-var<storage> norms: array<f32>;  // the queries' weights, then the keys'
+var<storage> norms: array<vec4f>;  // the queries' weights, then the keys'
 #end
 
 // The cache is a ring of CAPACITY positions.
-// keys: [KV head, quad, position], so that neighbouring threads read neighbouring keys.
+// keys: [KV head, page, quad, position in the page], so that neighbouring threads read
+// neighbouring keys, and a page is one stretch of memory.
 // values: [KV head, position, quad].
 #if HALF_CACHE
 alias Cached = vec2u;
@@ -49,24 +50,34 @@ const KEY = ROWS;  // where the fresh key and value are among the vectors
 const VALUE = ROWS + 1;
 const VECTORS = ROWS + 2 * u32(FRESH);
 
-var<workgroup> vectors: array<vec4f, VECTORS * QUADS>;
+var<workgroup> vectors: array<array<vec4f, QUADS>, VECTORS>;
 #if norms
-var<workgroup> head_squares: array<f32, VECTORS * QUADS>;
+var<workgroup> head_squares: array<array<array<f32, BATCH>, QUADS / BATCH>, VECTORS>;
 #end
 
+fn oldest_visible(position: u32) -> u32 {
+    return max(position + 1, WINDOW) - WINDOW;
+}
+
+fn place_of(kv_head: u32, position: u32) -> u32 {
+    return kv_head * CAPACITY + select(position % CAPACITY, position, WINDOW >= CAPACITY);
+}
+
 fn key_index(kv_head: u32, position: u32, quad: u32) -> u32 {
-    return (kv_head * QUADS + quad) * CAPACITY + position % CAPACITY;
+    let place = place_of(kv_head, position);
+    return (place / PAGE * QUADS + quad) * PAGE + place % PAGE;
 }
 
 fn value_index(kv_head: u32, position: u32, quad: u32) -> u32 {
-    return (kv_head * CAPACITY + position % CAPACITY) * QUADS + quad;
+    return place_of(kv_head, position) * QUADS + quad;
 }
 
+// Where a vector comes from, in quads.
 struct Source {
     token: u32,
     at: u32,  // in `projections`
     norm_at: u32,  // in `norms`
-    span_at: u32,  // the values that share its norm
+    span_at: u32,  // the heads that share its norm
     span: u32,
 }
 
@@ -74,21 +85,21 @@ fn source_of(vector: u32, kv_head: u32, first_row: u32, fresh_token: u32) -> Sou
     let is_query = vector < KEY;
     let row = first_row + vector;
     let token = select(fresh_token, min(row / SHARING, cursor.tokens - 1), is_query);
-    let start = token * STRIDE + select(select(VALUES_AT, KEYS_AT, vector == KEY), 0, is_query);
-    let offset = select(kv_head * HEAD, (kv_head * SHARING + row % SHARING) * QUERY_STEP, is_query);
+    let start = token * (STRIDE / 4) + select(select(VALUES_AT / 4, KEYS_AT / 4, vector == KEY), 0, is_query);
+    let offset = select(kv_head * QUADS, (kv_head * SHARING + row % SHARING) * (QUERY_STEP / 4), is_query);
 #if NORM_SPANS_HEADS
-    let norm_at = select(HEADS * HEAD, 0, is_query) + offset;
-    return Source(token, start + offset, norm_at, start, select(KV_HEADS, HEADS, is_query) * HEAD);
+    let norm_at = select(HEADS * QUADS, 0, is_query) + offset;
+    return Source(token, start + offset, norm_at, start, select(KV_HEADS, HEADS, is_query));
 #else
-    return Source(token, start + offset, select(HEAD, 0, is_query), start + offset, HEAD);
+    return Source(token, start + offset, select(QUADS, 0, is_query), start + offset, 1);
 #end
 }
 
-fn weighted(source: Source, dimension: u32) -> f32 {
+fn weighted(source: Source, quad: u32) -> vec4f {
 #if norms
-    return projections[source.at + dimension] * norms[source.norm_at + dimension];
+    return projections[source.at + quad] * norms[source.norm_at + quad];
 #else
-    return projections[source.at + dimension];
+    return projections[source.at + quad];
 #end
 }
 
@@ -106,42 +117,51 @@ fn cos_sin(phase: u32) -> vec2f {
     return select(half, -half, quarter >= 2);
 }
 
-fn rotated(source: Source, dimension: u32) -> f32 {
-    let turning = dimension % ROTARY;
-#if ADJACENT_PAIRS
-    let pair = turning / 2;
-    let partner = turning ^ 1;
-#else
-    let pair = turning % (ROTARY / 2);
-    let partner = (turning + ROTARY / 2) % ROTARY;
+// The dimensions that those of a quad turn with.
+fn partners(source: Source, quad: u32) -> vec4f {
+    if ADJACENT_PAIRS {
+        return weighted(source, quad).yxwz;
+    }
+    if ROTARY % 8 == 0 {
+        return weighted(source, (quad + ROTARY / 8) % max(ROTARY / 4, 1));
+    }
+    var four: vec4f;
+#unroll i 4
+    let partner = (4 * quad + i + ROTARY / 2) % ROTARY;
+    four[i] = weighted(source, partner / 4)[partner % 4];
 #end
-    let own = weighted(source, dimension);
-    let across = select(1.0, -1.0, turning < partner) * weighted(source, partner);
+    return four;
+}
+
+fn rotated(source: Source, quad: u32) -> vec4f {
+    let across = partners(source, quad);
+    var four = weighted(source, quad);
+#unroll i 4
+    let dimension = 4 * quad + i;
+    let leads = select(dimension < ROTARY / 2, i % 2 == 0, ADJACENT_PAIRS);
+    let pair = select(dimension, dimension / 2, ADJACENT_PAIRS) % (ROTARY / 2);
     // Whole turns overflow away, so the angle is as exact at a late position as at an early one.
-    let turned = cos_sin((cursor.position + source.token) * turns[pair]);
-    return select(ROPE_SCALE * (own * turned.x + across * turned.y), own, dimension >= ROTARY);
+    let turn = cos_sin((cursor.position + source.token) * turns[pair]);
+    let turned = four[i] * turn.x + select(across[i], -across[i], leads) * turn.y;
+    four[i] = select(four[i], ROPE_SCALE * turned, dimension < ROTARY);
+#end
+    return four;
 }
 
 // Fills `vectors`. Nothing here waits for one load before it starts another.
 fn prepare_heads(thread: u32, kv_head: u32, first_row: u32, fresh_token: u32) {
     for (var index = thread; index < VECTORS * QUADS; index += THREADS) {
-        let source = source_of(index / QUADS, kv_head, first_row, fresh_token);
-        var four: vec4f;
-#unroll i 4
-        let dimension = index % QUADS * 4 + i;
-        let raw = projections[source.at + dimension];
-        four[i] = select(rotated(source, dimension), raw, index / QUADS == VALUE);
-#end
-        vectors[index] = four;
+        let vector = index / QUADS;
+        let quad = index % QUADS;
+        let source = source_of(vector, kv_head, first_row, fresh_token);
+        vectors[vector][quad] = select(rotated(source, quad), projections[source.at + quad], vector == VALUE);
 #if norms
         var squares = 0.0;
-        for (var at = 4 * (index % QUADS); at < source.span; at += HEAD) {
-#unroll i 4
-            let value = projections[source.span_at + at + i];
-            squares += value * value;
-#end
+        for (var head = 0u; head < select(1, HEADS, NORM_SPANS_HEADS); head++) {
+            let four = projections[source.span_at + min(head, source.span - 1) * QUADS + quad];
+            squares += select(0, dot(four, four), head < source.span);
         }
-        head_squares[index] = squares;
+        head_squares[vector][quad / BATCH][quad % BATCH] = squares;
 #end
     }
 #if norms
@@ -149,12 +169,14 @@ fn prepare_heads(thread: u32, kv_head: u32, first_row: u32, fresh_token: u32) {
     for (var index = thread; index < VECTORS * QUADS; index += THREADS) {
         let vector = index / QUADS;
         var squares = 0.0;
-        for (var i = 0u; i < QUADS; i++) {
-            squares += head_squares[vector * QUADS + i];
+        for (var first = 0u; first < QUADS; first += BATCH) {
+#unroll i BATCH
+            squares += head_squares[vector][first / BATCH][i];
+#end
         }
         if vector != VALUE || NORM_VALUES {
             let span = source_of(vector, kv_head, first_row, fresh_token).span;
-            vectors[index] *= inverse_rms(squares, span, EPSILON);
+            vectors[vector][index % QUADS] *= inverse_rms(squares, span * HEAD, EPSILON);
         }
     }
 #end
@@ -164,14 +186,14 @@ fn prepare_heads(thread: u32, kv_head: u32, first_row: u32, fresh_token: u32) {
 #if FRESH
 fn store_fresh(thread: u32, kv_head: u32, position: u32) {
     for (var quad = thread; quad < QUADS; quad += THREADS) {
-        let key = vectors[KEY * QUADS + quad];
-        let value = vectors[VALUE * QUADS + quad];
+        let key = vectors[KEY][quad];
+        let value = vectors[VALUE][quad];
         // The test comes before narrowing, for WGSL does not define what overflow gives.
-#unroll i 4
-        if max(magnitude_bits(key[i]), magnitude_bits(value[i])) > cursor.guard_bits {
+        const SIZE = vec4u(0x7fffffff);
+        let sizes = max(bitcast<vec4u>(key) & SIZE, bitcast<vec4u>(value) & SIZE);
+        if any(sizes > vec4u(cursor.guard_bits)) {
             atomicStore(&tripped, 1);
         }
-#end
         keys[key_index(kv_head, position, quad)] = narrow(key);
         values[value_index(kv_head, position, quad)] = narrow(value);
     }

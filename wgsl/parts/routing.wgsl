@@ -13,55 +13,60 @@ var<storage> selection_bias: array<f32>;
 var<storage> expert_scales: array<f32>;
 #end
 
-const EXPERT_QUADS = (EXPERTS + 3) / 4;
+const SIXTEENS = (EXPERTS + 15) / 16;
 
-var<workgroup> merits: array<vec4u, EXPERT_QUADS>;
+var<workgroup> merits: array<array<u32, 16>, SIXTEENS>;  // 0 past the last expert
+var<workgroup> logits: array<f32, EXPERTS>;
 var<workgroup> ranked: array<vec2u, USED>;  // expert, slot
-
-fn merit(token: u32, expert: u32) -> u32 {
-    let known = min(expert, EXPERTS - 1);
-    var value = router_logits[token * EXPERTS + known];
-#if selection_bias
-    value = sigmoid(value) + selection_bias[known];
-#end
-    return select(0, clamp(ordinal(value + 0), 1, 0xfffffffe), expert < EXPERTS);
-}
 
 // Fills `ranked`: an expert's rank is the number of experts that beat it.
 fn rank_experts(thread: u32, token: u32) {
-    var slot = page_table[min(thread, EXPERTS - 1)];
-    for (var quad = thread; quad < EXPERT_QUADS; quad += THREADS) {
-        var four: vec4u;
-#unroll i 4
-        four[i] = merit(token, 4 * quad + i);
+    var slots: array<u32, ROUTING_STEPS>;
+#unroll step ROUTING_STEPS
+    let expert = step * THREADS + thread;
+    if expert < EXPERTS {
+        slots[step] = page_table[expert];
+        var merit = router_logits[token * EXPERTS + expert];
+        logits[expert] = merit;
+#if selection_bias
+        merit = sigmoid(merit) + selection_bias[expert];
 #end
-        merits[quad] = four;
+        merits[expert / 16][expert % 16] = clamp(ordinal(merit + 0), 1, 0xfffffffe);
     }
+#end
     workgroupBarrier();
-    for (var expert = thread; expert < EXPERTS; expert += THREADS) {
-        if expert != thread {
-            slot = page_table[expert];
-        }
-        let own = merits[expert / 4][expert % 4];
-        let beside = merits[expert / 4] == vec4u(own);
-        var ahead = vec4u(beside & (vec4u(0, 1, 2, 3) < vec4u(expert % 4)));
-        for (var quad = 0u; quad < EXPERT_QUADS; quad++) {
-            ahead += vec4u(merits[quad] > vec4u(own - u32(quad < expert / 4)));
-        }
-        let rank = ahead.x + ahead.y + ahead.z + ahead.w;
+#unroll step ROUTING_STEPS
+    let expert = step * THREADS + thread;
+    if expert < EXPERTS {
+        let rank = rank_of(expert);
         if rank < USED {
-            ranked[rank] = vec2u(expert, slot);
+            ranked[rank] = vec2u(expert, slots[step]);
         }
     }
+#end
     workgroupBarrier();
 }
 
-fn affinity(token: u32, expert: u32) -> f32 {
-    let logit = router_logits[token * EXPERTS + expert];
+fn rank_of(expert: u32) -> u32 {
+    let own = merits[expert / 16][expert % 16];
+    var rank = 0u;
+#unroll i 15
+    rank += u32(merits[expert / 16][i] == own && i < expert % 16);
+#end
+    for (var first = 0u; first < EXPERTS; first += 16) {
+        let bar = own - u32(first / 16 < expert / 16);
+#unroll i 16
+        rank += u32(merits[first / 16][i] > bar);
+#end
+    }
+    return rank;
+}
+
+fn affinity(expert: u32) -> f32 {
 #if SIGMOID
-    return sigmoid(logit);
+    return sigmoid(logits[expert]);
 #else
-    return exp(logit - router_logits[token * EXPERTS + ranked[0].x]);
+    return exp(logits[expert] - logits[ranked[0].x]);
 #end
 }
 
@@ -69,15 +74,17 @@ fn write_choice(token: u32, rank: u32) {
     var total = 0.0;
 #if RENORMALIZE
     for (var other = 0u; other < USED; other++) {
-        total += affinity(token, ranked[other].x);
+        total += affinity(ranked[other].x);
     }
 #else
-    for (var other = 0u; other < EXPERTS; other++) {
-        total += affinity(token, other);
+    for (var first = 0u; first < EXPERTS; first += 8) {
+#unroll i 8
+        total += select(0, affinity(min(first + i, EXPERTS - 1)), first + i < EXPERTS);
+#end
     }
 #end
     let expert = ranked[rank].x;
-    var weight = WEIGHT_SCALE * affinity(token, expert) / max(total, 1e-20);
+    var weight = WEIGHT_SCALE * affinity(expert) / max(total, 1e-20);
 #if expert_scales
     weight *= expert_scales[expert];
 #end

@@ -4,11 +4,11 @@
 // A GGUF block is a body, whose size is a multiple of 16 bytes, and a rest. repack.wgsl stores each
 // row as all its bodies and then all its rests, so that bodies load 16 bytes at a time.
 
+#include parts/decoded
+
 var<storage> weights: array<vec4u>;
 
 const GROUPS = (COLUMNS + 31) / 32;
-
-alias Group = array<vec4f, 8>;
 
 struct Row {
     bodies: u32,
@@ -37,35 +37,19 @@ fn rest_f16(row: Row, index: u32) -> f32 {
     return unpack2x16float(rest_half(row, index)).x;
 }
 
-fn byte_of(word: u32, index: u32) -> u32 {
-    return (word >> (index * 8)) & 0xff;
-}
-
 // From each of 16 bytes, the `count` bits that start at bit `shift`.
 fn bits(bytes: vec4u, shift: u32, count: u32) -> vec4u {
     return (bytes >> vec4u(shift)) & vec4u(((1u << count) - 1) * 0x01010101);
 }
 
-// `scale * byte + offset` for each byte of a word.
-fn scale_bytes(word: u32, scale: f32, offset: f32) -> vec4f {
-#if BYTES_THROUGH_F16
-    // A byte in the mantissa of the f16 1024.0 reads as 1024 + byte. GPUs widen f16 faster than
-    // they convert integers.
-    let even = unpack2x16float((word & 0x00ff00ff) | 0x64006400);
-    let odd = unpack2x16float(((word >> 8) & 0x00ff00ff) | 0x64006400);
-    return fma(vec4f(even.x, odd.x, even.y, odd.y), vec4f(scale), vec4f(offset - 1024 * scale));
-#else
-    let bytes = vec4i(vec4u(word, word >> 8, word >> 16, word >> 24) & vec4u(0xff));
-    return fma(vec4f(bytes), vec4f(scale), vec4f(offset));
-#end
+// One bit from each of 32 nibbles.
+fn nibble_bits(q: vec4u, bit: u32) -> vec4u {
+    return (q >> vec4u(bit)) & vec4u(0x11111111);
 }
 
-// 32 weights from a byte each. The two halves have their own scale and offset.
-fn dequantize(first: vec4u, second: vec4u, scale: vec2f, offset: vec2f) -> Group {
-    var group: Group;
-#unroll i 4
-    group[i] = scale_bytes(first[i], scale.x, offset.x);
-    group[i + 4] = scale_bytes(second[i], scale.y, offset.y);
-#end
-    return group;
+// `scale * nibble + offset`, for 16 low nibbles and then 16 high ones.
+fn from_nibbles(q: vec4u, scale: f32, offset: f32) -> Group {
+    // Left in place, and with its top bit flipped, a high nibble is the byte 16 * (nibble - 8).
+    let high = (q & vec4u(0xf0f0f0f0)) ^ vec4u(0x80808080);
+    return from_bytes(bits(q, 0, 4), high, scale * vec2f(1, 1.0 / 16), offset + scale * vec2f(0, 8));
 }

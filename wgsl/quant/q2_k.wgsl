@@ -8,7 +8,7 @@ fn decode_q2_k(row: Row, group: u32) -> Group {
     let packed = vec2u(pair, pair >> 8);
     let dm = unpack2x16float(rest_word(row, block));
     let at = 5 * block + 1 + part / 4 * 2;
-    return dequantize(
+    return from_bytes(
         bits(block_chunk(row, at), part % 4 * 2, 2),
         bits(block_chunk(row, at + 1), part % 4 * 2, 2),
         dm.x * vec2f(packed & vec2u(0xf)),

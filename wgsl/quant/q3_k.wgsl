@@ -13,5 +13,5 @@ fn decode_q3_k(row: Row, group: u32) -> Group {
     let high = rest_half(row, 7 * block + 4 + part % 2) >> (part / 2 * 2);
     let pair = (low & 0x0f0f) | ((high & 0x0303) << 4);
     let scale = rest_f16(row, 7 * block + 6) * (vec2f(vec2u(pair & 0xff, pair >> 8)) - 32);
-    return dequantize(q[0], q[1], scale, -4 * scale);
+    return from_bytes(q[0], q[1], scale, -4 * scale);
 }

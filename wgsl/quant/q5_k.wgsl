@@ -11,5 +11,5 @@ fn decode_q5_k(row: Row, group: u32) -> Group {
     let low = bits(block_chunk(row, block + 3 + part / 2 * 2 + i), part % 2 * 4, 4);
     q[i] = low | (bits(block_chunk(row, block + 1 + i), part, 1) << vec4u(4));
 #end
-    return dequantize(q[0], q[1], line.xx, line.yy);
+    return from_bytes(q[0], q[1], line.xx, line.yy);
 }

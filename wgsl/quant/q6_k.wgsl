@@ -13,5 +13,5 @@ fn decode_q6_k(row: Row, group: u32) -> Group {
     let pair = weights[row.bodies + block + 12][group % 8 / 2] >> (group % 2 * 16);
     let signed = bitcast<vec2i>(vec2u(pair << 24, pair << 16)) >> vec2u(24);
     let scale = rest_f16(row, group / 8) * vec2f(signed);
-    return dequantize(q[0], q[1], scale, -32 * scale);
+    return from_bytes(q[0], q[1], scale, -32 * scale);
 }

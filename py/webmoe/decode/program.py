@@ -43,11 +43,12 @@ class Program:
             self.vocabulary, layout.context_tokens, mixtures, self.used
         )
         tripped = View(sampler.report, 0, 4)
+        tuning = layout.tuning if layout.half_cache else layout.tuning.in_floats()
 
         # The chunk tape stops short of the head: a prompt's last token takes the other tape.
-        self.chunk_tape = Tape(layout.tuning, layout.chunk_tokens, True, tripped)
+        self.chunk_tape = Tape(tuning, layout.chunk_tokens, True, tripped)
         self.chunk_hidden = model.hidden(self.chunk_tape, sampler.ids)
-        self.token_tape = Tape(layout.tuning, 1, False, tripped)
+        self.token_tape = Tape(tuning, 1, False, tripped)
         self.token_hidden = model.hidden(self.token_tape, sampler.ids)
         head_start = len(self.token_tape)
         self.logits = model.head(self.token_hidden)

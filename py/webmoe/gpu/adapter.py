@@ -1,5 +1,6 @@
 """Finds the GPU, and says what it can do."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,9 +8,12 @@ from typing import Any
 from webmoe.errors import WebmoeError
 from webmoe.gpu.tuning import Limits, Tuning, choose_tuning
 
-FEATURES = ("limits",)
+FEATURES = ("limits", "packed-dots")
 # Beyond these nothing gains, and a larger allocation fails sooner.
-_USEFUL = Limits(binding_bytes=2**30, workgroup_bytes=48 * 2**10, workgroup_threads=512)
+_USEFUL = Limits(binding_bytes=2**30, workgroup_bytes=48 * 2**10, workgroup_threads=1024)
+# WGSL's packed dot products work anywhere, but are slower than floats where they are emulated.
+_PACKED_DOT_VENDORS = ("nvidia", "amd", "intel")
+_BEFORE_PACKED_DOTS = r"fermi|kepler|maxwell|gcn|rdna-1|gen-(7|8|9|11)"
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,13 @@ async def request_adapter(features: Collection[str] | None = None) -> Adapter:
         )
     info, limits = handle.info, Limits()
     software = bool(getattr(info, "isFallbackAdapter", False))
-    if features is None or "limits" in features:
+    features = FEATURES if features is None else features
+    packed_dots = (
+        "packed-dots" in features
+        and has_packed_dots(info.vendor, info.architecture)
+        and navigator.gpu.wgslLanguageFeatures.has("packed_4x8_integer_dot_product")
+    )
+    if "limits" in features:
         limits = Limits(*map(min, _offered(handle.limits), _USEFUL))
     system_gigabytes = getattr(navigator, "deviceMemory", None)
     return Adapter(
@@ -53,9 +63,14 @@ async def request_adapter(features: Collection[str] | None = None) -> Adapter:
         info.description or f"{info.vendor} {info.architecture}".strip() or "unnamed GPU",
         software,
         limits,
-        choose_tuning(limits, software),
+        choose_tuning(limits, software, packed_dots),
         int(system_gigabytes * 2**30) if system_gigabytes else None,
     )
+
+
+def has_packed_dots(vendor: str, architecture: str) -> bool:
+    """By the names of `GPUAdapterInfo`."""
+    return vendor in _PACKED_DOT_VENDORS and not re.match(_BEFORE_PACKED_DOTS, architecture)
 
 
 def _offered(limits: Any) -> Limits:

@@ -1,9 +1,14 @@
-"""The sizes that kernels are cut to, chosen from what the adapter says of itself."""
+"""The sizes that kernels are cut to, chosen from what the adapter says of itself.
+
+Small code counts as much as few instructions: once a layer's kernels no longer fit in the GPU's
+instruction cache together, all of them slow down. So there are many threads that each do little.
+"""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 MAX_WORKGROUPS = 65_535  # along one axis
+_FLOAT_THREADS = 512  # floats take more registers than a larger workgroup leaves a thread
 
 
 class Limits(NamedTuple):
@@ -18,15 +23,17 @@ class Limits(NamedTuple):
 class Tuning:
     binding_bytes: int = Limits().binding_bytes
     workgroup_bytes: int = Limits().workgroup_bytes
-    threads: int = 256  # in a workgroup, where a kernel has no reason for another number
-    bytes_through_f16: bool = True  # see parts/weights.wgsl
+    most_threads: int = Limits().workgroup_threads  # in a workgroup
+    threads: int = 256  # where a kernel has no reason for another number
+    bytes_through_f16: bool = True  # see parts/decoded.wgsl
 
     # matvec.wgsl
-    busy_threads: int = 65_536  # a product is spread over this many; 0 gives a row one thread
-    busy_workgroups: int = 128
-    matvec_threads: int = Limits().workgroup_threads
-    matvec_sums: int = 4  # rows that a thread works on at once
-    stage_input: bool = True
+    packed_dots: bool = False  # see parts/packed_inputs.wgsl
+    workgroups: int = 128  # a product is spread over at least this many; 0 gives a row one thread
+    matvec_sums: int = 2  # rows that a thread works on at once
+    most_tiles: int = 8
+    least_lanes: int = 16  # fewer would read less than a run of cache lines
+    most_lanes: int = 64  # more take long to add up
     fuse_routing: bool = True
 
     # matmul.wgsl
@@ -35,35 +42,39 @@ class Tuning:
     tile_tokens: int = 64
     expert_tile_tokens: int = 32
 
-    # attention.wgsl
-    short_keys: int = 512  # up to this many are not split among workgroups
-    short_threads: int = 256
+    # attention_chunk.wgsl
     attention_threads: int = 128
     attention_rows: int = 8
     attention_loads: int = 8  # in flight in each thread
-    max_splits: int = 64
+
+    # attention_token.wgsl
+    short_values: int = 32_768  # a head with no more in its keys is not split among workgroups
+    short_block_keys: int = 128
+    split_threads: int = 256
+    split_rows: int = 2
+    split_workgroups: int = 256
+
+    def in_floats(self) -> "Tuning":
+        return replace(self, packed_dots=False, most_threads=min(self.most_threads, _FLOAT_THREADS))
 
 
-def choose_tuning(limits: Limits, software: bool) -> Tuning:
-    tuning = Tuning(
-        limits.binding_bytes, limits.workgroup_bytes, matvec_threads=limits.workgroup_threads
-    )
+def choose_tuning(limits: Limits, software: bool, packed_dots: bool = False) -> Tuning:
+    tuning = Tuning(*limits)
     if not software:
-        return tuning
+        return replace(tuning, packed_dots=True) if packed_dots else tuning.in_floats()
     # On a CPU barriers and long code are dear, and there are only a few cores to keep busy.
     return replace(
         tuning,
+        most_threads=16,
         threads=64,
         bytes_through_f16=False,
-        busy_threads=0,
-        matvec_threads=16,
-        stage_input=False,
+        workgroups=0,
         fuse_routing=False,
         tile_rows=16,
         tile_tokens=16,
         expert_tile_tokens=16,
-        short_threads=32,
         attention_threads=32,
         attention_rows=4,
         attention_loads=1,
+        split_threads=32,
     )

@@ -3,8 +3,8 @@
 from typing import Any
 
 from webmoe.errors import WebmoeError
-from webmoe.gpu.buffers import WORD_BYTES, Buffer, misshapen
-from webmoe.gpu.kernels.attention import MAX_HEAD_SIZE, Heads, KvCache, Rope, attend
+from webmoe.gpu.buffers import WORD_BYTES, Buffer, misshapen, round_up
+from webmoe.gpu.kernels.attention import MAX_HEAD_SIZE, PAGE_KEYS, Heads, KvCache, Rope, attend
 from webmoe.gpu.kernels.norms import Normed
 from webmoe.gpu.tape import Tensor
 from webmoe.layers.norm import norm_epsilon
@@ -37,7 +37,8 @@ class Attention:
 
         # A ring needs room for the window and for the chunk that is written ahead of it.
         layout = w.layout
-        capacity = min(layout.context_tokens, self.heads.window_tokens + layout.chunk_tokens)
+        needed = min(layout.context_tokens, self.heads.window_tokens + layout.chunk_tokens)
+        capacity = round_up(needed, PAGE_KEYS)
         size_bytes = capacity * self.heads.kv_count * size * (2 if layout.half_cache else 4)
         keys, values = (Buffer(w.prefix + name, size_bytes) for name in ("keys", "values"))
         self.cache = KvCache(keys, values, capacity, layout.half_cache)

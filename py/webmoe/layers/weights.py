@@ -29,7 +29,7 @@ class Layout:
     context_tokens: int
     chunk_tokens: int  # the most that a prefill pass takes
     expert_slots: int  # in each layer
-    half_cache: bool = True  # keys and values in f16
+    half_cache: bool = True  # keys and values in f16; without it, everything is f32
     embedding_on_host: bool = False
 
 

@@ -6,9 +6,12 @@ from typing import Any, NamedTuple
 
 from webmoe.gpu.buffers import CHUNK_BYTES, WORD_BYTES, Buffer, Constant, ceil_div
 from webmoe.gpu.tape import CURSOR, Extent, Tape, Tensor
+from webmoe.gpu.tuning import Tuning
 
 MAX_HEAD_SIZE = 512
 NO_WINDOW = 2**30
+_TOKEN_LOADS = 8  # of keys, and as many of values, in flight in each thread
+PAGE_KEYS = 32  # wgsl/parts/heads.wgsl
 
 
 class Rope(NamedTuple):
@@ -20,7 +23,7 @@ class Rope(NamedTuple):
 class KvCache(NamedTuple):
     keys: Buffer
     values: Buffer
-    capacity: int  # positions; a ring if that is less than the context
+    capacity: int  # positions, in whole pages; a ring if that is less than the context
     half: bool
 
 
@@ -75,6 +78,7 @@ def attend(projections: Tensor, heads: Heads, cache: KvCache) -> Tensor:
         "ADJACENT_PAIRS": heads.rope.adjacent_pairs,
         "ROPE_SCALE": float(heads.rope.scale),
         "CAPACITY": cache.capacity,
+        "PAGE": PAGE_KEYS,
         "HALF_CACHE": cache.half,
         "WINDOW": heads.window_tokens,
         "SCORE_SCALE": float(heads.score_scale),
@@ -90,17 +94,25 @@ def _for_chunk(tape: Tape, heads: Heads, inputs: dict[str, Any], results: dict[s
         lambda extent: (heads.kv_count, extent.tokens, 1),
         tripped=tape.tripped,
         ROWS=0,
+        BATCH=math.gcd(heads.size // 4, tape.tuning.attention_loads),
         FRESH=True,
         THREADS=min(tape.tuning.threads, heads.size // 2),
         **inputs,
     )
-    sizes = _cut(tape, heads, tape.tuning.attention_threads, tape.tuning.attention_rows)
-    sharing = heads.count // heads.kv_count
+    tuning, sharing = tape.tuning, heads.count // heads.kv_count
+    threads, rows = max(tuning.attention_threads, heads.size // 4), tuning.attention_rows
+    while (
+        _workgroup_bytes(heads, rows, 4 * ceil_div(rows, 4) + 1, threads) > tuning.workgroup_bytes
+    ):
+        rows = ceil_div(rows, 2)
     tape.dispatch(
-        "attention",
-        lambda extent: (ceil_div(extent.tokens * sharing, sizes["ROWS"]), heads.kv_count, 1),
+        "attention_chunk",
+        lambda extent: (ceil_div(extent.tokens * sharing, rows), heads.kv_count, 1),
         FRESH=False,
-        **sizes,
+        THREADS=threads,
+        ROWS=rows,
+        PACKS=ceil_div(rows, 4),
+        BATCH=math.gcd(heads.size // 4, tuning.attention_loads),
         **inputs,
         **results,
     )
@@ -108,33 +120,39 @@ def _for_chunk(tape: Tape, heads: Heads, inputs: dict[str, Any], results: dict[s
 
 def _for_token(tape: Tape, heads: Heads, inputs: dict[str, Any], results: dict[str, Any]) -> None:
     """Few keys: one dispatch, with a workgroup to a head. Many: split them, and merge."""
-    tuning, sharing = tape.tuning, heads.count // heads.kv_count
+    tuning, sharing, quads = tape.tuning, heads.count // heads.kv_count, heads.size // 4
     inputs |= {"tripped": tape.tripped, "FRESH": True}
+    short_keys = tuning.short_values // heads.size
 
     def is_long(extent: Extent) -> bool:
-        return min(extent.keys, heads.window_tokens) > tuning.short_keys
+        return min(extent.keys, heads.window_tokens) > short_keys
 
+    short_threads = min(tuning.short_block_keys * quads // _TOKEN_LOADS, tuning.most_threads)
     tape.dispatch(
-        "attention",
+        "attention_token",
         lambda extent: (sharing * (not is_long(extent)), heads.kv_count, 1),
-        **_cut(tape, heads, tuning.short_threads, 1),
+        **_cut_token(tuning, heads, short_threads, 1),
         **inputs,
         **results,
     )
-    if min(inputs["CAPACITY"], heads.window_tokens) <= tuning.short_keys:
+    if min(inputs["CAPACITY"], heads.window_tokens) <= short_keys:
         return
 
-    sizes = _cut(tape, heads, tuning.attention_threads, min(sharing, tuning.attention_rows))
-    quads = heads.size // 4
-    partials = Buffer("partials", heads.count * tuning.max_splits * (quads + 1) * CHUNK_BYTES)
+    sizes = _cut_token(tuning, heads, tuning.split_threads, min(sharing, tuning.split_rows))
+    columns, block_keys = (
+        ceil_div(sharing, sizes["ROWS"]),
+        sizes["THREADS"] // quads * sizes["BATCH"],
+    )
+    max_splits = max(tuning.split_workgroups // (columns * heads.kv_count), 1)
+    partials = Buffer("partials", heads.count * max_splits * (quads + 1) * CHUNK_BYTES)
 
     def split_grid(extent: Extent) -> tuple[int, int, int]:
-        blocks = ceil_div(min(extent.keys, heads.window_tokens), sizes["THREADS"])
-        splits = ceil_div(blocks, ceil_div(blocks, tuning.max_splits))
-        return ceil_div(sharing, sizes["ROWS"]) * is_long(extent), heads.kv_count, splits
+        blocks = ceil_div(min(extent.keys, heads.window_tokens), block_keys)
+        splits = ceil_div(blocks, ceil_div(blocks, max_splits))
+        return columns * is_long(extent), heads.kv_count, splits
 
-    splitting: dict[str, Any] = {"partials": partials, "MAX_SPLITS": tuning.max_splits}
-    tape.dispatch("attention", split_grid, label="split", **sizes, **inputs, **splitting)
+    splitting: dict[str, Any] = {"partials": partials, "MAX_SPLITS": max_splits}
+    tape.dispatch("attention_token", split_grid, label="split", **sizes, **inputs, **splitting)
     lanes = math.gcd(quads, 8)
     tape.dispatch(
         "attention_merge",
@@ -148,18 +166,14 @@ def _for_token(tape: Tape, heads: Heads, inputs: dict[str, Any], results: dict[s
     )
 
 
-def _cut(tape: Tape, heads: Heads, threads: int, rows: int) -> dict[str, Any]:
-    """As many of `rows` as fit in workgroup memory."""
-    threads = max(threads, heads.size // 4)
-
-    def words(rows: int) -> int:
-        return (rows + 2) * heads.size * 5 // 4 + (4 * ceil_div(rows, 4) + 1) * threads + rows
-
-    while WORD_BYTES * words(rows) > tape.tuning.workgroup_bytes:
+def _cut_token(tuning: Tuning, heads: Heads, threads: int, rows: int) -> dict[str, Any]:
+    """Whole values to a workgroup, and as many of `rows` as fit in its memory."""
+    quads = heads.size // 4
+    threads = max(threads // quads, 1) * quads
+    while rows > 1 and _workgroup_bytes(heads, rows, 7 * rows, threads) > tuning.workgroup_bytes:
         rows = ceil_div(rows, 2)
-    return {
-        "THREADS": threads,
-        "ROWS": rows,
-        "PACKS": ceil_div(rows, 4),
-        "BATCH": math.gcd(heads.size // 4, tape.tuning.attention_loads),
-    }
+    return {"THREADS": threads, "ROWS": rows, "BATCH": math.gcd(quads, _TOKEN_LOADS)}
+
+
+def _workgroup_bytes(heads: Heads, rows: int, thread_words: int, threads: int) -> int:
+    return WORD_BYTES * ((rows + 2) * heads.size * 5 // 4 + rows + thread_words * threads)

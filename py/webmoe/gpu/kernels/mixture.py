@@ -91,7 +91,12 @@ def mix_experts(
 def _route(tape: Tape, router: dict[str, Any], choices: Binding) -> None:
     threads = min(tape.tuning.threads, max(router["EXPERTS"], 32))
     tape.dispatch(
-        "route", lambda extent: (extent.tokens, 1, 1), choices=choices, THREADS=threads, **router
+        "route",
+        lambda extent: (extent.tokens, 1, 1),
+        choices=choices,
+        THREADS=threads,
+        ROUTING_STEPS=ceil_div(router["EXPERTS"], threads),
+        **router,
     )
 
 

@@ -6,15 +6,14 @@ from typing import Any, Literal
 
 from webmoe.errors import WebmoeError
 from webmoe.gpu.buffers import WORD_BYTES, Constant, ceil_div, misshapen
+from webmoe.gpu.kernels.matvec_cut import cut_matvec
 from webmoe.gpu.kernels.norms import Normed
 from webmoe.gpu.matrix import Matrix
 from webmoe.gpu.tape import CURSOR, Extent, Tape, Tensor
-from webmoe.gpu.tuning import MAX_WORKGROUPS, Tuning
 from webmoe.weights.types import GROUP_WEIGHTS
 
 Activation = Literal["SWIGLU", "GEGLU", "CLAMPED_SWIGLU"]
-_LANES = 32  # fewer would read less than a run of cache lines, and more take long to add up
-_ROUTING_BYTES = 4096  # of workgroup memory, left for parts/routing.wgsl
+_ROUTED_BYTES = 8  # of workgroup memory, that parts/routing.wgsl takes for an expert
 
 
 @dataclass(frozen=True)
@@ -80,47 +79,14 @@ def matvec(linear: Linear, x: Tensor | Normed, ranks: int = 1, **arguments: Any)
     arguments |= _describe(
         linear, x.width // (arguments["USED"] if "SUM_EXPERTS" in arguments else 1)
     )
-    groups, halves = x.width // GROUP_WEIGHTS, len(matrix.halves)
-    rows, lanes, teams = _cut_matvec(tuning, matrix.rows, ranks, groups, halves)
-    threads = teams * lanes
-    used_bytes = WORD_BYTES * (rows * halves + 1) * (threads + teams) + _ROUTING_BYTES
-    staged_bytes = WORD_BYTES * GROUP_WEIGHTS * (groups | 1)
-    staged = tuning.stage_input and used_bytes + staged_bytes <= tuning.workgroup_bytes
+    routed = arguments.get("EXPERTS", 0)
+    cut = cut_matvec(tuning, matrix, ranks, x.width // GROUP_WEIGHTS, _ROUTED_BYTES * routed)
+    arguments["ROUTING_STEPS"] = ceil_div(routed, cut.threads)
     for shard in matrix.shards:
+        grid = partial(_fixed_grid, ceil_div(shard.rows, cut.outputs), ranks)
         x.tape.dispatch(
-            "matvec",
-            partial(_fixed_grid, ceil_div(shard.rows, teams * rows), ranks),
-            shard,
-            _label(matrix),
-            input=x,
-            INPUT_GROUPS=groups,
-            ROWS=rows,
-            SUMS=rows * halves,
-            LANES=lanes,
-            TEAMS=teams,
-            STAGED=staged,
-            STAGING_STEPS=ceil_div(8 * groups, threads),
-            MEET=lanes > 1 or staged,
-            **arguments,
+            "matvec", grid, shard, _label(matrix), input=x, **cut.constants, **arguments
         )
-
-
-def _cut_matvec(
-    tuning: Tuning, outputs: int, ranks: int, groups: int, halves: int
-) -> tuple[int, int, int]:
-    """Rows to a team, lanes in a team, teams in a workgroup: as coarse as keeps the GPU busy."""
-    rows = max(tuning.matvec_sums // halves, 1)
-    outputs_in_all = outputs * ranks
-    while rows > 1 and outputs_in_all * groups < 2 * tuning.busy_threads * rows:
-        rows //= 2
-    lanes = 1
-    if tuning.busy_threads:
-        most = _LANES if outputs_in_all * _LANES >= tuning.busy_threads * rows else 2 * _LANES
-        lanes = ceil_div(groups, ceil_div(groups, most))
-    teams = tuning.matvec_threads // lanes
-    while teams * lanes > 4 * _LANES and outputs_in_all < tuning.busy_workgroups * teams * rows:
-        teams = ceil_div(teams, 2)
-    return max(rows, ceil_div(outputs, teams * MAX_WORKGROUPS)), lanes, teams
 
 
 def matmul(

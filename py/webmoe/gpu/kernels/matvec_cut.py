@@ -1,0 +1,119 @@
+"""How a matrix-vector product is cut into workgroups and threads: the sizes of matvec.wgsl."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Any
+
+from webmoe.gpu.buffers import WORD_BYTES, ceil_div, round_up
+from webmoe.gpu.matrix import Matrix
+from webmoe.gpu.tuning import MAX_WORKGROUPS, Tuning
+
+_FLOAT_GROUP_BYTES, _PACKED_GROUP_BYTES = 128, 80  # of a staged input
+_SLACK_BYTES = 256  # each array in workgroup memory is padded
+
+
+@dataclass(frozen=True)
+class Cut:
+    groups: int  # of 32 inputs
+    halves: int
+    rows: int
+    staged: bool = False
+    packed: bool = False
+    lanes: int = 1
+    teams: int = 1
+    tiles: int = 1
+    stagers: int = 0
+
+    @property
+    def outputs(self) -> int:
+        """Of one workgroup."""
+        return self.tiles * self.teams * self.rows
+
+    @property
+    def threads(self) -> int:
+        return max(self.teams * self.lanes, self.stagers)
+
+    @property
+    def turns(self) -> int:
+        """Of each thread's loop."""
+        return self.tiles * ceil_div(self.groups, self.lanes)
+
+    @property
+    def pieces(self) -> int:
+        return self.staged * self.groups * (2 if self.packed else 8)
+
+    @property
+    def pitch(self) -> int:
+        """An odd number of quads."""
+        return round_up(self.lanes, 4) | 4 if self.lanes > 1 else 1
+
+    @property
+    def workgroup_bytes(self) -> int:
+        group_bytes = _PACKED_GROUP_BYTES if self.packed else _FLOAT_GROUP_BYTES
+        words = self.outputs * self.halves * self.pitch + self.threads
+        return WORD_BYTES * words + self.staged * group_bytes * (self.groups | 1) + _SLACK_BYTES
+
+    @cached_property
+    def constants(self) -> dict[str, Any]:
+        return {
+            "INPUT_GROUPS": self.groups,
+            "ROWS": self.rows,
+            "SUMS": self.rows * self.halves,
+            "STAGED": self.staged,
+            "PACKED": self.packed,
+            "THREADS": self.threads,
+            "LANES": self.lanes,
+            "TEAMS": self.teams,
+            "TILES": self.tiles,
+            "PITCH": self.pitch,
+            "STAGING_STEPS": ceil_div(self.pieces, self.threads),
+            "FINISHES": ceil_div(self.outputs, self.threads),
+            "MEET": self.lanes > 1 or self.staged,
+        }
+
+
+def cut_matvec(tuning: Tuning, matrix: Matrix, ranks: int, groups: int, taken_bytes: int) -> Cut:
+    """It follows the whole matrix, never a shard. Routing has `taken_bytes` of its memory."""
+    types = {run.format.type for half in matrix.halves for run in half}
+    packed = tuning.packed_dots and all(each.block_weights > 1 for each in types)
+    halves = len(matrix.halves)
+    # Each type's decoder is in the code once for each row that a thread works on.
+    rows = max(tuning.matvec_sums // (halves * len(types)), 1)
+    return _cut(tuning, Cut(groups, halves, rows, True, packed), matrix.rows, ranks, taken_bytes)
+
+
+@lru_cache(256)
+def _cut(tuning: Tuning, staged: Cut, outputs: int, ranks: int, taken_bytes: int) -> Cut:
+    """An equal share for each of the tuning's workgroups or, if that is too large, the most."""
+    # Without staging, more rows must share each load of the input.
+    direct = replace(staged, staged=False, packed=False, rows=2 * staged.rows)
+    if not tuning.workgroups:
+        cut = replace(direct, teams=tuning.most_threads)
+        return replace(cut, tiles=ceil_div(outputs, cut.outputs * MAX_WORKGROUPS))
+
+    share = ceil_div(outputs, max(tuning.workgroups // ranks, 1))
+    for blank in (staged, direct):
+        blank = replace(blank, rows=min(blank.rows, share))
+        bundles = ceil_div(share, blank.rows)
+        for parts in range(1, ceil_div(bundles, 2) + 1):
+            cut = _spread(tuning, blank, ceil_div(bundles, parts))
+            fits = cut.workgroup_bytes + taken_bytes <= tuning.workgroup_bytes
+            if fits and cut.tiles <= tuning.most_tiles:
+                return cut
+    return cut
+
+
+def _spread(tuning: Tuning, blank: Cut, bundles: int) -> Cut:
+    """Deals bundles of rows out to a workgroup's threads, so that each has the fewest turns."""
+
+    def with_steps(steps: int) -> Cut:
+        lanes = ceil_div(blank.groups, steps)
+        tiles = ceil_div(bundles, tuning.most_threads // lanes)
+        stagers = min(blank.pieces, tuning.most_threads)
+        return replace(
+            blank, lanes=lanes, teams=ceil_div(bundles, tiles), tiles=tiles, stagers=stagers
+        )
+
+    fewest = ceil_div(blank.groups, tuning.most_lanes)
+    most = max(blank.groups // tuning.least_lanes, fewest)
+    return min(map(with_steps, range(fewest, most + 1)), key=lambda cut: (cut.turns, cut.lanes))

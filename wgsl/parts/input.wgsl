@@ -1,0 +1,97 @@
+// The input of a matrix-vector product. If STAGED, a workgroup first copies it to its own memory, in
+// pieces. A `norm`'s weights apply as it is loaded, and its factor to the finished sums.
+
+#include parts/maths
+#if PACKED
+#include parts/packed_inputs
+#else
+#include parts/float_inputs
+#end
+
+var<storage> input: array<vec4f>;
+#if norm
+var<storage> norm: array<vec4f>;
+#end
+
+// The threads that each hold a part of the input's squares. Without staging, every team sees all.
+const PIECES = 8 * INPUT_GROUPS / PIECE_QUADS;
+const SQUARERS = select(LANES, min(THREADS, PIECES), STAGED);
+const SUBTOTALS = select(LANES, 16, STAGED);
+
+#if norm
+var<private> own_squares: f32;
+#if STAGED
+var<workgroup> squares: array<array<f32, SUBTOTALS>, (SQUARERS + SUBTOTALS - 1) / SUBTOTALS>;
+#else
+var<workgroup> squares: array<array<f32, SUBTOTALS>, TEAMS>;
+#end
+#end
+
+fn load_input(quad: u32) -> vec4f {
+    let x = input[quad];
+#if norm
+    own_squares += dot(x, x);
+    return x * norm[quad];
+#else
+    return x;
+#end
+}
+
+#if STAGED
+alias Pieces = array<array<vec4f, PIECE_QUADS>, STAGING_STEPS>;
+
+fn load_pieces(thread: u32) -> Pieces {
+    var pieces: Pieces;
+#unroll step STAGING_STEPS
+    if step * THREADS + thread < PIECES {
+        for (var i = 0u; i < PIECE_QUADS; i++) {
+            pieces[step][i] = load_input((step * THREADS + thread) * PIECE_QUADS + i);
+        }
+    }
+#end
+    return pieces;
+}
+
+fn stage_pieces(thread: u32, pieces: Pieces) {
+#unroll step STAGING_STEPS
+    if step * THREADS + thread < PIECES {
+        stage(step * THREADS + thread, pieces[step]);
+    }
+#end
+#if norm
+    if thread < SQUARERS {
+        squares[thread / SUBTOTALS][thread % SUBTOTALS] = own_squares;
+    }
+#end
+    workgroupBarrier();
+}
+#end
+
+// After this and a barrier, `norm_factor` holds.
+fn share_squares(thread: u32) {
+#if norm
+#if STAGED
+    if thread < SUBTOTALS {
+        var subtotal = 0.0;
+        for (var i = 0u; i < (SQUARERS + SUBTOTALS - 1) / SUBTOTALS; i++) {
+            subtotal += squares[i][thread];
+        }
+        squares[0][thread] = subtotal;
+    }
+#else
+    squares[thread / LANES][thread % LANES] = own_squares / f32(TILES);
+#end
+#end
+}
+
+fn norm_factor(team: u32) -> f32 {
+#if norm
+    var total = 0.0;
+    for (var i = 0u; i < SUBTOTALS; i++) {
+        total += squares[select(team, 0, STAGED)][i];
+    }
+    return inverse_rms(total, COLUMNS, EPSILON);
+#else
+    return 1;
+#end
+}

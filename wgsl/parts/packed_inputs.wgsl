@@ -1,0 +1,68 @@
+// A product's input as 16-bit integers, for GPUs that multiply four pairs of bytes at once.
+// A piece is 16 inputs that share a unit. Each is unit * (256 * high + low), with two signed bytes,
+// and is off by at most 1 / 65,000 of the piece's largest.
+
+const PIECE_QUADS = 4u;
+const MOST_UNITS = 32512.0;
+// A float this large keeps a whole number in its low bits. The 128 is for the low byte's sign.
+const ROUNDER = 12582912.0 + 128;
+
+struct Piece {
+    high: vec4u,
+    low: vec4u,
+    unit: f32,
+    sum: f32,
+}
+
+alias Inputs = array<Piece, 2>;
+
+// [half][group], so that neighbouring lanes read neighbours.
+var<workgroup> highs: array<array<vec4u, INPUT_GROUPS>, 2>;
+var<workgroup> lows: array<array<vec4u, INPUT_GROUPS>, 2>;
+var<workgroup> units_and_sums: array<array<vec2f, INPUT_GROUPS>, 2>;
+
+fn stage(piece: u32, quads: array<vec4f, PIECE_QUADS>) {
+    // Compared as bits, so that a value that is not finite becomes the unit and reaches the guard.
+    var sizes = vec4u(0x0d000000);
+#unroll i 4
+    sizes = max(sizes, bitcast<vec4u>(quads[i]) & vec4u(0x7fffffff));
+#end
+    let unit = bitcast<f32>(max(max(sizes.x, sizes.y), max(sizes.z, sizes.w))) / MOST_UNITS;
+    var high: vec4u;
+    var low: vec4u;
+#unroll i 4
+    let whole = bitcast<vec4u>(fma(quads[i], vec4f(1 / unit), vec4f(ROUNDER)));
+    let pairs = (whole.xy & vec2u(0xffff)) | (whole.zw << vec2u(16));
+    high[i] = ((pairs.x >> 8) & 0x00ff00ff) | (pairs.y & 0xff00ff00);
+    low[i] = ((pairs.x & 0x00ff00ff) | ((pairs.y << 8) & 0xff00ff00)) ^ 0x80808080;
+#end
+    highs[piece % 2][piece / 2] = high;
+    lows[piece % 2][piece / 2] = low;
+    units_and_sums[piece % 2][piece / 2] = unit * vec2f(1, dot_piece(vec4u(0x01010101), high, low));
+}
+
+fn inputs_of(group: u32) -> Inputs {
+    var x: Inputs;
+#unroll half 2
+    let both = units_and_sums[half][group];
+    x[half] = Piece(highs[half][group], lows[half][group], both.x, both.y);
+#end
+    return x;
+}
+
+fn dot_bytes(a: vec4u, b: vec4u) -> i32 {
+    return dot4I8Packed(a.x, b.x) + dot4I8Packed(a.y, b.y) + dot4I8Packed(a.z, b.z) + dot4I8Packed(a.w, b.w);
+}
+
+fn dot_piece(bytes: vec4u, high: vec4u, low: vec4u) -> f32 {
+    return f32(256 * dot_bytes(bytes, high) + dot_bytes(bytes, low));
+}
+
+fn dot_group(w: Group, x: Inputs) -> f32 {
+    var sum = 0.0;
+#unroll half 2
+    let product = x[half].unit * dot_piece(w.halves[half], x[half].high, x[half].low);
+    sum += w.scale[half] * product + w.offset[half] * x[half].sum;
+#end
+    return sum;
+}
