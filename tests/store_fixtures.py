@@ -14,6 +14,7 @@ from harness.servers import serving
 from webmoe.cli.server import file_app
 
 CHECKS = "checks.store_checks"
+BY_A_READER = True  # for `digests`, which then gives None if the reader fails
 
 
 class Refusal(Exception):
@@ -83,7 +84,7 @@ class Tab(Pyodide):
 
     def run_in_worker(self, script):
         self.call(f"{CHECKS}:close_all")  # waits for the worker to start
-        return self.page.workers[-1].evaluate(script)
+        return self.page.workers[0].evaluate(script)
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,5 @@
 // Copies rows of GGUF blocks into the layout that parts/weights.wgsl reads. No bit is changed.
-// source: rows as in the file. One thread writes 16 bytes of `destination`.
+// source: rows as in the file. One thread writes 16 bytes of `destination`, for piece number y.
 
 struct Piece {
     source_byte: u32,
@@ -11,12 +11,14 @@ struct Piece {
     block_bytes: u32,
     body_at: u32,  // within a block
     body_chunks: u32,
-    chunk_major: u32,
+    @size(220) chunk_major: u32,  // a binding can start only at a multiple of 256
 }
 
-var<uniform> piece: Piece;
+var<storage> pieces: array<Piece>;
 var<storage> source: array<u32>;
 var<storage, read_write> destination: array<vec4u>;
+
+var<private> piece: Piece;
 
 fn body_chunk(row_byte: u32, index: u32) -> vec4u {
     let by_block = vec2u(index / piece.body_chunks, index % piece.body_chunks);
@@ -46,6 +48,7 @@ fn rest_chunk(row_byte: u32, index: u32) -> vec4u {
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(global_invocation_id) id: vec3u) {
+    piece = pieces[id.y];
     let row = id.x / piece.row_chunks;
     let index = id.x % piece.row_chunks;
     if row >= piece.rows {

@@ -68,8 +68,15 @@ def vite_build(folder, site):
     return folder / "dist"
 
 
-def test_a_plain_page_on_another_origin(copy_example, output_of):
+def has_readers(page):
+    """The engine works without them, only more slowly. One that fails to start is ended."""
+    listening = "self.name === 'webmoe reader' && Boolean(self.onmessage)"
+    return any(worker.evaluate(listening) for worker in page.workers)
+
+
+def test_a_plain_page_on_another_origin(page, copy_example, output_of):
     assert output_of(copy_example("page")) == chat_model().reply
+    assert has_readers(page)
 
 
 def test_a_typed_vite_app_with_code_for_webllm(copy_example, output_of, engine_folder):

@@ -4,7 +4,9 @@ import asyncio
 import gc
 import sys
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib.resources import files
+from unittest.mock import patch
 
 from pyodide.code import run_js
 from pyodide_js import _module
@@ -15,6 +17,7 @@ from checks.engines import (
     complete,
     disturbed,
     fresh,
+    lay_out,
     load,
     oracle,
     refusal,
@@ -116,6 +119,17 @@ async def short_submissions(name):
         await complete(engine, range(70), 1, on_progress=note, plan={"chunk_tokens": 32})
     assert [loaded for loaded, _ in seen[:2]] == [0, 32]
     assert seen[1][1] - seen[0][1] >= engine.info["layers"]
+
+
+async def nudging(name):
+    """A software adapter's waits are left alone, so nothing else takes a real GPU's path here."""
+    engine, (prompt, tokens) = await shared(name), await oracle(name)
+    await lay_out(engine, expert_slots=engine.info["expertsUsed"])
+    device, pager = engine._machine.device, engine._machine.pager
+    before = pager.round_trips
+    with spying() as spy, patch.object(device, "adapter", replace(device.adapter, software=False)):
+        assert await tokens_of(engine, prompt, 3) == tokens[:3]
+    assert spy.errorChecks > 2 * (pager.round_trips - before)  # a readback makes one itself
 
 
 async def unloading(name, waits):

@@ -5,6 +5,7 @@
     liveBytes: 0,
     peakBytes: 0,
     submissions: 0,
+    errorChecks: 0,
     failedAllocations: 0,
     spoilDispatch: false,
   };
@@ -50,6 +51,7 @@
   wrap(GPUDevice, "popErrorScope", (call, device) => {
     const [outcome, filter] = [call(), scopes.get(device)];
     scopes.delete(device);
+    spy.errorChecks++;
     if (filter !== "out-of-memory" || !spy.failedAllocations) return outcome;
     spy.failedAllocations--;
     return outcome.then(() => new GPUOutOfMemoryError("injected"));

@@ -21,6 +21,7 @@ from checks.engines import (
     tokens_of,
 )
 from checks.faults import spying
+from webmoe.decode import flights
 
 SAMPLED = {"temperature": 1.2, "top_p": 0.95, "repetition_penalty": 1.2, "frequency_penalty": 0.5}
 
@@ -63,11 +64,10 @@ async def same_as_resident(name, seed, software_rounds):
             wait = random.randrange(random.choice([10, 60]))
             await cancelled(answer_of(engine, **request, plan=_random_plan(random)), wait)
         plan = _random_plan(random)
-        assert await answer_of(engine, **request, plan=plan) == expected, (
-            slot_count,
-            plan,
-            request,
-        )
+        # These models have too few layers to doubt their guesses otherwise.
+        with patch.multiple(flights, _MANY_MIXTURES=random.choice([2, 12]), _DOUBTED_SHARE=0.5):
+            answer = await answer_of(engine, **request, plan=plan)
+        assert answer == expected, (slot_count, plan, request)
     after = (await engine.stats())["experts"]
     assert after["misses"] > before["misses"] and after["evictions"] > before["evictions"]
 
@@ -80,7 +80,7 @@ async def once_to_a_chunk(name):
 
     async def counting(loads, *arguments, **options):
         if chunks:
-            chunks[-1].update((each.mixture, each.expert) for each in loads)
+            chunks[-1].update((each.mixture, e) for each in loads for e in each.experts)
         await load(loads, *arguments, **options)
 
     with patch.object(pager, "_load", counting):

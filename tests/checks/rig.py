@@ -40,6 +40,8 @@ def assert_close(found, expected, tolerance=TOLERANCE):
 class Rig:
     """Also the store that its weights are uploaded from."""
 
+    source = None
+
     def __init__(self, tuning):
         self._tuning = tuning
 
@@ -57,9 +59,9 @@ class Rig:
     async def __aexit__(self, *_):
         self.device.close()
 
-    async def read_into(self, spans, target, offsets):
-        for span, offset in zip(spans, offsets, strict=True):
-            Uint8Array.new(target).set(to_js(bytes(self._file[span.offset : span.end])), offset)
+    async def read_into(self, spans, target):
+        content = b"".join(self._file[span.offset : span.end] for span in spans)
+        Uint8Array.new(target).set(to_js(content))
 
     def normal(self, *shape):
         """Exact in f32, and held in f64 for the references."""
@@ -108,7 +110,7 @@ class Rig:
         """Allocates and fills what the tapes use, and gives their players."""
         buffers = {CURSOR, RANGE, *UPLOAD_BUFFERS}.union(*(tape.place() for tape in tapes))
         await self.device.keep_only(buffers)
-        self._uploader.forget_buffers()
+        await self._uploader.bind()
         await self._uploader.upload([piece for piece in self._pieces if piece.buffer in buffers])
         for constant in buffers & self._contents.keys():
             self.device.write(constant, self._contents[constant])

@@ -13,7 +13,7 @@ from webmoe.errors import WebmoeError
 from webmoe.weights import cache
 from webmoe.weights.gguf import Span
 from webmoe.weights.network import Patience
-from webmoe.weights.runtime import load_runtime
+from webmoe.weights.runtime import copies_of, load_runtime
 from webmoe.weights.store import StoreSettings, open_store
 
 QUICK = {"first_wait_seconds": 0.02, "retries": 3}
@@ -66,17 +66,28 @@ class Session:
         size = tensor.span.size_bytes // tensor.shape[0]
         return Span(tensor.span.part, tensor.span.offset + piece[1] * size, size)
 
-    async def digests(self, pieces):
+    async def digests(self, pieces, by_a_reader=False):
         spans = [self.span(piece) for piece in pieces]
-        offsets = list(itertools.accumulate((span.size_bytes + 3 for span in spans), initial=1))
+        offsets = list(itertools.accumulate((span.size_bytes for span in spans), initial=0))
         target = js.ArrayBuffer.new(offsets.pop())
         await self.store.ensure(spans)
-        await self.store.read_into(spans, target, offsets)
+        if not by_a_reader:
+            await self.store.read_into(spans, target)
+        elif not await self._by_a_reader(spans, target):
+            return None
         content = target.to_memoryview()
         return [
             hashlib.sha1(content[at : at + span.size_bytes]).hexdigest()
             for span, at in zip(spans, offsets, strict=True)
         ]
+
+    async def _by_a_reader(self, spans, target):
+        source, copies = self.store.source, copies_of(spans)
+        async with asyncio.timeout(20):  # for the readers to start
+            while (reading := source.readAhead(copies, target.byteLength)) is None:
+                await asyncio.sleep(0.01)
+        await reading.done
+        return reading.into(target)
 
     def is_local(self, piece):
         return self.store.is_local(self.span(piece))

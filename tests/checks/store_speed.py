@@ -69,7 +69,7 @@ async def _read_all(store, spans):
     for span in spans:
         for at in range(span.offset, span.end, PIECE_BYTES):
             piece = Span(span.part, at, min(PIECE_BYTES, span.end - at))
-            await store.read_into([piece], target, [0])
+            await store.read_into([piece], target)
     return sum(span.size_bytes for span in spans)
 
 
@@ -78,5 +78,5 @@ async def _read_experts(store, experts):
     target = js.ArrayBuffer.new(stride * SPANS_PER_READ)
     for first in range(0, len(experts), SPANS_PER_READ):
         spans = experts[first : first + SPANS_PER_READ]
-        await store.read_into(spans, target, range(0, stride * len(spans), stride))
+        await store.read_into(spans, target)
     return sum(span.size_bytes for span in experts)

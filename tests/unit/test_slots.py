@@ -88,6 +88,15 @@ def test_passes_are_long_where_round_trips_are_dear_and_misses_rare():
     assert 1 == slow_gpu.pass_layers() < fast_gpu.pass_layers() <= 24 < seldom.pass_layers()
 
 
+def test_the_next_token_follows_a_promising_pass_only_where_a_wasted_pass_is_cheap():
+    fast_gpu, slower_gpu = paced(3e-4, 3e-5, 9), paced(3e-4, 2e-4, 30)
+    assert fast_gpu.pass_layers() == slower_gpu.pass_layers() == 24
+    assert (fast_gpu.pass_layers(promising=True), slower_gpu.pass_layers(promising=True)) == (
+        48,
+        24,
+    )
+
+
 @pytest.mark.parametrize("tokens_per_second", [5, 100, 5000])
 def test_a_layer_of_a_chunk_takes_well_under_the_two_seconds_that_windows_allows(tokens_per_second):
     pace = Pace(24)

@@ -1,6 +1,8 @@
 // Encodes what Python has decided: tapes, copies and readbacks. Each call across the FFI costs
 // about as much as encoding a dispatch, so the loops over dispatches are here.
 
+export { Conveyor } from "./tape/conveyor.js";
+
 const NUDGE_EVERY_MS = 0.1;
 const NUDGE_FOR_MS = 30;
 
@@ -53,7 +55,7 @@ export class Queue {
     return this.#encoder;
   }
 
-  #dispatch({ pipeline, group, offsets = [] }, x, y, z) {
+  dispatch({ pipeline, group, offsets = [] }, x, y, z) {
     this.#pass ??= this.#commands().beginComputePass();
     this.#pass.setPipeline(pipeline);
     this.#pass.setBindGroup(0, group, offsets);
@@ -64,7 +66,7 @@ export class Queue {
   play(tape, start, stop, grids) {
     for (let index = start; index < stop; index++) {
       const [x, y, z] = grids[tape[index].kernel];
-      if (x) this.#dispatch(tape[index], x, y, z);
+      if (x) this.dispatch(tape[index], x, y, z);
     }
   }
 
@@ -86,13 +88,6 @@ export class Queue {
     querySet.destroy();
   }
 
-  /** One dispatch for each [bind group, dynamic offset, workgroups]. */
-  dispatchEach(pipeline, dispatches) {
-    for (const [group, offset, x] of dispatches) {
-      this.#dispatch({ pipeline, group, offsets: [offset] }, x, 1, 1);
-    }
-  }
-
   copy(source, sourceOffset, target, targetOffset, size) {
     this.#commands().copyBufferToBuffer(source, sourceOffset, target, targetOffset, size);
   }
@@ -100,6 +95,11 @@ export class Queue {
   write(target, offset, bytes) {
     this.submit();
     this.#device.queue.writeBuffer(target, offset, bytes);
+  }
+
+  /** Takes [target, bytes] for each write. */
+  writeEach(writes) {
+    for (const [target, bytes] of writes) this.write(target, 0, bytes);
   }
 
   submit() {

@@ -1,7 +1,7 @@
 """Decoding without waiting: passes are queued ahead, and come back through a ring of readbacks.
 
 A pass that misses an expert halts the GPU's commits. The host then loads all that the pass wanted,
-and plays it again from the first mixture that missed.
+and plays it again from the first mixture that missed: each layer as soon as its experts are in.
 """
 
 import time
@@ -19,6 +19,10 @@ from webmoe.gpu.kernels.mixture import ABSENT, CHOICE_WORDS, LAYER_CHOICE_BYTES,
 from webmoe.gpu.kernels.sampling import RECORDS, STATUS, Status
 
 _PIECE_LAYERS = 6
+# When this many mixtures miss, some guess is wrong and the pass will be refused again. It then
+# guesses better, so the last ranks, which are wrong nearly half the time, can wait for that.
+_MANY_MIXTURES = 12
+_DOUBTED_SHARE = 1 / 4
 _TRIAL_SECONDS = 0.001
 _SLOW_TOKEN_SECONDS = 0.2  # past this, queueing ahead gains nothing and delays Stop
 
@@ -42,37 +46,45 @@ class Flights:
         self._flights: deque[Flight] = deque()
         self._landed = 0.0
         self._tried = False
-        # How far the first uncommitted pass is known to be good.
+        self._end = 0  # the position that `run` stops at
+        self._begin_pass()
+
+    def _begin_pass(self) -> None:
+        # How far the first uncommitted pass has been played, and is known to be good.
         self._step = self._mixture = 0
+        self._resumed = False
+        self._promising = False  # whether it was resumed with all that it asked for
 
     async def run(
         self, token: int, count: int, end_tokens: frozenset[int]
     ) -> AsyncGenerator[list[Token], None]:
         """Feeds `token` after the prefix, and yields up to `count` more."""
         machine, prefix = self._machine, self._machine.prefix
-        end = len(prefix.tokens) + count
+        self._end = len(prefix.tokens) + count
         self._flights.clear()
-        self._step = self._mixture = 0
+        self._begin_pass()
         if not (self._tried or machine.pager.complete or self._plan.pass_layers):
             await self._try_out()
         machine.place_cursor(1, self._guard_bits)
         first = True
-        while len(prefix.tokens) < end:
+        while len(prefix.tokens) < self._end:
             paged = not machine.pager.complete
-            reach = self._plan.pass_layers or (machine.pace.pass_layers() if paged else None)
-            if reach and not self._flights and self._mixture + reach < len(self._mixtures):
-                await self._look_ahead(reach)
+            if not self._launch(first):
+                await self._look_ahead()
                 continue
-            self._launch(end, reach, first)
             first = False
 
-            status, records, choices = await self._land()
-            tokens = self._commit(token, records[: status.position - len(prefix.tokens)], paged)
+            status, records, choices = await self._land(paged)
+            records = records[: status.position - len(prefix.tokens)]
+            tokens = self._commit(token, records)
             ended = next((at for at, each in enumerate(tokens) if each.id in end_tokens), None)
             if status.halted:
                 self._flights.clear()
             if not self._flights:
                 prefix.settle()
+            if paged and not status.halted and ended is None and self._ring_size() > 1:
+                self._launch()  # the GPU works while the host deals with the text
+            self._count(records, paged)
             if ended is not None:
                 yield tokens[: ended + 1]
                 return
@@ -81,6 +93,12 @@ class Flights:
                 yield tokens
             if status.halted:
                 await self._recover(status, choices)
+
+    def _reach(self) -> int | None:
+        """How many mixtures may run before the host looks. None: any number."""
+        if self._plan.pass_layers or self._machine.pager.complete:
+            return self._plan.pass_layers
+        return self._machine.pace.pass_layers(self._promising)
 
     async def _try_out(self) -> None:
         """Times a round trip and a layer. Real passes cannot tell them apart from the uploads."""
@@ -101,16 +119,26 @@ class Flights:
             seconds = await seconds_until(self._mixtures[layers - 1].steps.stop)
         machine.pace.saw_trial(layers, seconds, empty)
 
-    def _launch(self, end: int, reach: int | None, first: bool) -> None:
-        """Fills the ring, up to `reach` layers ahead. The first token flies alone, to be early."""
-        machine, plan = self._machine, self._plan
-        position = len(machine.prefix.tokens)
+    def _ring_size(self) -> int:
+        plan = self._plan
+        slow = self._machine.pace.token_seconds > _SLOW_TOKEN_SECONDS and not plan.batch_tokens
+        return plan.ring_size if plan.multi_token and not slow else 1
+
+    def _launch(self, first: bool = False) -> bool:
+        """Fills the ring. False if the host must look before the pass at hand ends.
+
+        The first token flies alone, to be early.
+        """
+        machine, plan, reach = self._machine, self._plan, self._reach()
+        if reach and not self._flights and self._mixture + reach < len(self._mixtures):
+            return False
+        position, end, ring = len(machine.prefix.tokens), self._end, self._ring_size()
         batch = plan.batch_tokens or (machine.pace.batch_tokens() if plan.multi_token else 1)
-        ring = plan.ring_size if plan.multi_token else 1
-        if machine.pace.token_seconds > _SLOW_TOKEN_SECONDS and not plan.batch_tokens:
-            ring = 1
         if reach:
-            end = min(end, position + max(reach // max(len(self._mixtures), 1), 1))
+            ahead = max(reach // max(len(self._mixtures), 1), 1)
+            end = min(end, position + ahead)
+            # In two flights, so that a miss in the first is known without waiting for the second.
+            batch = plan.batch_tokens or min(batch, max(ahead // 2, 1))
         position += sum(flight.passes for flight in self._flights)
 
         while position < end and len(self._flights) < ring:
@@ -130,6 +158,7 @@ class Flights:
             )
             self._flights.append(Flight(reading, passes, launched))
             position += passes
+        return True
 
     def _play(self, position: int, start: int, stop: int | None, idle: bool) -> None:
         player = self._machine.token
@@ -142,9 +171,9 @@ class Flights:
         else:
             player.play(extent, start, stop)
 
-    async def _land(self) -> tuple[Status, list[memoryview], memoryview]:
+    async def _land(self, paged: bool) -> tuple[Status, list[memoryview], memoryview]:
         machine, flight = self._machine, self._flights.popleft()
-        if not self._flights or not self._landed:
+        if paged or not self._flights or not self._landed:
             machine.device.hurry(flight.reading)
         content = memoryview(await machine.device.finish_read(flight.reading))
         now = time.perf_counter()
@@ -163,24 +192,28 @@ class Flights:
             content[STATUS.size + flight.passes * size :],
         )
 
-    def _commit(self, token: int, records: list[memoryview], paged: bool) -> list[Token]:
+    def _commit(self, token: int, records: list[memoryview]) -> list[Token]:
         if not records:
             return []
-        machine, pager, sampler = self._machine, self._machine.pager, self._machine.program.sampler
+        machine = self._machine
         tokens = [self._rules.token(record) for record in records]
         machine.prefix.commit([token, *(each.id for each in tokens[:-1])], len(tokens))
         machine.pace.saw_progress(len(records) * len(self._mixtures) - self._mixture, faulted=False)
-        self._step = self._mixture = 0
+        self._begin_pass()
+        return tokens
+
+    def _count(self, records: list[memoryview], paged: bool) -> None:
+        pager, sampler = self._machine.pager, self._machine.program.sampler
         # With nothing to evict, only the last token's choices are of interest: for the expert map.
         counted = records if paged else records[-1:]
         pager.count_hits((len(records) - len(counted)) * sampler.mixtures * sampler.used)
         for record in counted:
             pager.record(sampler.experts(record))
-        return tokens
 
-    async def _look_ahead(self, reach: int) -> None:
-        """Plays the next `reach` mixtures of the pass at hand, and sees whether any missed."""
-        machine, stop = self._machine, self._mixture + reach
+    async def _look_ahead(self) -> None:
+        """Plays the next few mixtures of the pass at hand, and sees whether any missed."""
+        machine, reach = self._machine, self._reach() or 0
+        stop = self._mixture + reach
         position, step = len(machine.prefix.tokens), self._mixtures[stop - 1].steps.stop
         machine.prefix.will_write(position + 1)
         self._play(position, self._step, step, idle=True)
@@ -214,9 +247,19 @@ class Flights:
     async def _resume(self, status: Status, wanted: dict[int, list[int]]) -> None:
         machine, faulted = self._machine, min(wanted)
         machine.pace.saw_progress(faulted - self._mixture, faulted=True)
-        await machine.pager.serve(wanted)
         machine.place_cursor(1, self._guard_bits)
         self._step, self._mixture = self._mixtures[faulted].steps.start, faulted
         if status.tripped:
             # That may have come after the miss, where it means nothing. Only a whole pass can tell.
             self._step = self._mixture = 0
+        doubtful = not self._resumed and len(wanted) >= _MANY_MIXTURES
+        self._resumed, self._promising = True, not doubtful
+        doubts = int(machine.program.used * _DOUBTED_SHARE) if doubtful else 0
+        await machine.pager.serve(wanted, self._play_up_to, doubts)
+
+    def _play_up_to(self, mixture: int | None) -> None:
+        if mixture is None:
+            self._launch()
+        elif (step := self._mixtures[mixture].steps.start) > self._step:
+            self._play(len(self._machine.prefix.tokens), self._step, step, idle=False)
+            self._step = step

@@ -61,8 +61,8 @@ class Machine:
             for kernel in tape.grids:
                 device.compile(kernel)
         self._filled &= program.buffers
-        self.uploader.forget_buffers()
         await device.keep_only(program.buffers)
+        await self.uploader.bind()
         self.program = program
 
         # The weights do not wait for the kernels, which a first visit takes seconds to compile.
@@ -107,10 +107,9 @@ class Machine:
     def place_cursor(self, tokens: int, guard_bits: int) -> None:
         """The next pass takes `tokens` tokens from the end of the prefix. Lifts any halt."""
         position = len(self.prefix.tokens)
-        self.device.write(
-            CURSOR, struct.pack("<4I", position, tokens, self.prefix.parity, guard_bits)
-        )
-        self.device.write(self.program.sampler.report, STATUS.pack(0, 0, position))
+        cursor = struct.pack("<4I", position, tokens, self.prefix.parity, guard_bits)
+        status = STATUS.pack(0, 0, position)
+        self.device.write_each([(CURSOR, cursor), (self.program.sampler.report, status)])
 
     def write_ids(self, ids: Sequence[int], position: int) -> None:
         content = array("I", ids).tobytes()

@@ -7,6 +7,7 @@ LAYER_SECONDS = 0.25  # the most for one submission: Windows resets a GPU after 
 CHUNK_SECONDS = 4.0  # between reports of prefill's progress
 FIRST_CHUNK_TOKENS = 64
 _SMOOTHING = 0.1
+_TRIP_FACTOR = 3  # a look also costs the host's own work, and leaves the GPU to start from idle
 _CLOCK_SECONDS = 1e-4  # browsers tell the time no more finely
 
 
@@ -39,19 +40,23 @@ class Pace:
     def saw_chunk(self, tokens: int, seconds: float) -> None:
         self._prefill_tokens_per_second = tokens / max(seconds, 1e-4)
 
-    def pass_layers(self) -> int:
+    def pass_layers(self, promising: bool = False) -> int:
         """Looking every n layers costs a round trip, and a fault wastes about half of n.
 
         The sum is least at the square root below, which is Young's interval between checkpoints.
+        A `promising` pass will probably commit.
         """
         if self._layer_seconds == math.inf:
             return self._layers
         layers_per_fault = self._advanced / max(self._faults, 1e-6)
-        # Doubled for the host's own work on each trip.
-        cost = 2 * self._round_trip_seconds / self._layer_seconds
+        cost = _TRIP_FACTOR * self._round_trip_seconds / self._layer_seconds
         layers = max(round(math.sqrt(2 * cost * layers_per_fault)), 1)
         # A pass ends in a round trip anyway, so a short last stretch is not worth another.
-        return max(layers, self._layers) if 2 * layers > self._layers else layers
+        if 2 * layers <= self._layers:
+            return layers
+        # A second pass spares a trip if the first commits, and else runs while the host reads.
+        passes = 2 if promising and self._layers <= 2 * cost else 1
+        return max(layers, passes * self._layers)
 
     def batch_tokens(self) -> int:
         return max(int(BATCH_SECONDS / self.token_seconds), 1)

@@ -9,7 +9,7 @@ from webmoe.gpu.kernels.mixture import Pool
 from webmoe.gpu.kernels.sampling import Sampler
 from webmoe.gpu.player import TIMESTAMPS
 from webmoe.gpu.tape import Tape
-from webmoe.gpu.upload import STAGING_BUFFERS, STAGING_BYTES, UPLOAD_BUFFERS
+from webmoe.gpu.upload import STAGING_BYTES, UPLOAD_BUFFERS
 from webmoe.layers.weights import Layout, Weights
 from webmoe.models import ARCHITECTURES, architecture_of
 from webmoe.weights.gguf import Header
@@ -70,7 +70,7 @@ class Program:
 
     @property
     def gpu_bytes(self) -> int:
-        transfers = STAGING_BUFFERS * STAGING_BYTES + _READBACK_BYTES
+        transfers = STAGING_BYTES + _READBACK_BYTES
         return transfers + sum(buffer.allocated_bytes for buffer in self.buffers)
 
     @property

@@ -86,10 +86,10 @@ class Walk:
         try:
             for wave in filter(None, table.waves(counts, used)):
                 await pager.serve({index: wave})
-                pager.publish(index, only=wave)
+                pager.publish_wave(index, wave)
                 player.play(extent, mixture.products.start, mixture.products.stop)
         finally:
-            pager.publish(index)
+            pager.publish([index])
         table.record_chunk(counts, extent.tokens)
         pager.latest[index] = experts[-used:]
         player.play(extent, mixture.products.stop, mixture.steps.stop)

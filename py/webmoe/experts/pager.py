@@ -1,21 +1,17 @@
 """Acts on the slot tables: loads experts, and keeps the GPU's page tables in step."""
 
 from array import array
-from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any, NamedTuple
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any
 
+from webmoe.experts.loads import Load, Packer
 from webmoe.experts.slots import SlotTable
 from webmoe.gpu.device import Device
 from webmoe.gpu.kernels.mixture import ABSENT, Pool
 from webmoe.gpu.upload import Uploader
 from webmoe.weights.base import Store
 from webmoe.weights.gguf import Span
-
-
-class Load(NamedTuple):
-    mixture: int
-    expert: int
-    slot: int
 
 
 class Pager:
@@ -38,6 +34,7 @@ class Pager:
     ) -> None:
         """Takes on newly laid out pools. The frequencies carry over."""
         self._device, self._uploader, self._pools = device, uploader, pools
+        self._packer = Packer(uploader, pools)
         for table, pool in zip(self.tables, pools, strict=True):
             table.slots = min(slots, pool.experts)
         if emptied:
@@ -49,16 +46,22 @@ class Pager:
         return all(table.complete for table in self.tables)
 
     def clear(self) -> None:
-        for mixture, table in enumerate(self.tables):
+        for table in self.tables:
             table.clear()
-            self.publish(mixture)
+        self.publish(range(len(self.tables)))
 
-    def publish(self, mixture: int, only: Collection[int] | None = None) -> None:
-        """Writes a page table. Listing `only` a wave keeps the products from redoing the rest."""
+    def publish(self, mixtures: Iterable[int]) -> None:
+        """Writes their page tables."""
+        pools, tables = self._pools, self.tables
+        self._device.write_each(
+            [(pools[m].page_table, tables[m].entries.tobytes()) for m in mixtures]
+        )
+
+    def publish_wave(self, mixture: int, wave: Collection[int]) -> None:
+        """Lists only these experts, which keeps the products from redoing the rest."""
         entries = array("I", [ABSENT]) * self._pools[mixture].experts
-        for expert, slot in self.tables[mixture].slot_of.items():
-            if only is None or expert in only:
-                entries[expert] = slot
+        for expert in wave:
+            entries[expert] = self.tables[mixture].slot_of[expert]
         self._device.write(self._pools[mixture].page_table, entries.tobytes())
 
     def spans(self, mixture: int, expert: int) -> list[Span]:
@@ -79,21 +82,36 @@ class Pager:
                 [span for each in remote for span in self.spans(mixture, each)]
             )
 
-    async def serve(self, wanted: Mapping[int, Sequence[int]]) -> None:
-        """Loads the absent experts that each mixture wants.
+    async def serve(
+        self,
+        wanted: Mapping[int, Sequence[int]],
+        on_reach: Callable[[int | None], None] | None = None,
+        doubts: int = 0,
+    ) -> None:
+        """Loads the absent experts that each mixture wants, in order.
 
         The first mixture needs them. The others only guess, from a pass that had already missed,
-        so they get what is on disk and cause no request.
+        so they get what is on disk and cause no request, and do not get their last `doubts`.
+        `on_reach` is told which mixture is loading, so that those before it can run meanwhile,
+        and None at the end.
         """
         loads = []
         for place, (mixture, experts) in enumerate(wanted.items()):
-            absent = self.tables[mixture].absent(experts)
             if place == 0:
+                absent = self.tables[mixture].absent(experts)
                 await self.fetch(mixture, absent)
             else:
+                absent = self.tables[mixture].absent(experts[: len(experts) - doubts])
                 absent = [expert for expert in absent if self.is_local(mixture, expert)]
-            loads += self._reserve(mixture, absent, experts)
-        await self._load(loads, demanded=True)
+            if absent:
+                loads.append(self._reserve(mixture, absent, experts))
+        parcels, ends = self._packer.pack(loads)
+
+        def on_bytes(done: int) -> None:
+            if on_reach:
+                on_reach(loads[bisect_right(ends, done)].mixture if done < ends[-1] else None)
+
+        await self._load(loads, parcels, on_bytes, demanded=True)
 
     async def fill(self, on_bytes: Callable[[int, int], None] | None = None) -> None:
         """Puts the hottest experts that are on disk in the free slots."""
@@ -101,30 +119,41 @@ class Pager:
         for mixture, table in enumerate(self.tables):
             if room := table.slots - len(table.slot_of):
                 local = [e for e in table.absent(table.hottest()) if self.is_local(mixture, e)]
-                loads += self._reserve(mixture, sorted(local[:room]), ())
-        await self._load(loads, demanded=False, on_bytes=on_bytes)
+                loads += [self._reserve(mixture, local[:room], ())] if local else []
+        parcels, ends = self._packer.pack(loads)
 
-    def _reserve(self, mixture: int, experts: list[int], pinned: Collection[int]) -> list[Load]:
-        slots = self.tables[mixture].vacate(len(experts), pinned)
-        return [Load(mixture, *pair) for pair in zip(experts, slots, strict=True)]
+        def report(done: int) -> None:
+            if on_bytes:
+                on_bytes(done, ends[-1])
+
+        await self._load(loads, parcels, report, demanded=False)
+
+    def _reserve(self, mixture: int, experts: list[int], pinned: Collection[int]) -> Load:
+        return Load(mixture, sorted(experts), self.tables[mixture].vacate(len(experts), pinned))
 
     async def _load(
-        self, loads: list[Load], demanded: bool, on_bytes: Callable[[int, int], None] | None = None
+        self,
+        loads: list[Load],
+        parcels: list[int],
+        on_bytes: Callable[[int], None] | None,
+        demanded: bool,
     ) -> None:
-        pieces = [
-            piece
-            for mixture, expert, slot in loads
-            for matrix in self._pools[mixture].matrices
-            for piece in matrix.pieces(expert, slot)
-        ]
-        try:
-            await self._uploader.upload(pieces, on_bytes)
-            for mixture, expert, slot in loads:
+        """The page tables go first: no mixture runs until its bytes have followed."""
+        if not loads:
+            return
+        mixtures = [load.mixture for load in loads]
+        for mixture, experts, slots in loads:
+            for expert, slot in zip(experts, slots, strict=True):
                 self.tables[mixture].place(expert, slot, demanded)
-            self.loads += len(loads)
-        finally:
-            for mixture in {load.mixture for load in loads}:
-                self.publish(mixture)
+        try:
+            await self._uploader.send(parcels, on_bytes, meanwhile=lambda: self.publish(mixtures))
+        except BaseException:
+            for mixture, experts, _ in loads:
+                for expert in experts:
+                    self.tables[mixture].remove(expert)
+            self.publish(mixtures)
+            raise
+        self.loads += sum([len(load.experts) for load in loads])
 
     def record(self, chosen: Sequence[Sequence[int]]) -> None:
         """Counts a committed token, from each mixture's choices."""

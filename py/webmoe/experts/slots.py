@@ -1,7 +1,10 @@
 """Which of a layer's experts sits in which slot, and which should leave. No device here."""
 
+from array import array
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from webmoe.gpu.kernels.mixture import ABSENT
 
 DECAY = 0.97  # of an expert's frequency, for each token
 _RESCALE_ABOVE = 1e30
@@ -11,6 +14,7 @@ class SlotTable:
     def __init__(self, experts: int, slots: int) -> None:
         self.slots = slots
         self.slot_of: dict[int, int] = {}
+        self.entries = array("I", [ABSENT]) * experts  # the same, as the GPU reads it
         self.frequency = [0.0] * experts
         self.hits = self.misses = self.evictions = 0
         self._late: set[int] = set()  # loaded for the pass at hand, so using one is a miss
@@ -34,17 +38,21 @@ class SlotTable:
         if len(free) < count:
             leaving = sorted(self.slot_of.keys() - pinned, key=self.frequency.__getitem__)
             self.evictions += count - len(free)
-            free += [self.slot_of.pop(expert) for expert in leaving[: count - len(free)]]
+            free += [self.remove(expert) for expert in leaving[: count - len(free)]]
         return free
 
     def place(self, expert: int, slot: int, demanded: bool) -> None:
-        """Called once the expert's bytes are on their way, so that a failed load lists nothing."""
-        self.slot_of[expert] = slot
+        self.slot_of[expert] = self.entries[expert] = slot
         if demanded:
             self._late.add(expert)
 
+    def remove(self, expert: int) -> int:
+        self.entries[expert] = ABSENT
+        return self.slot_of.pop(expert)
+
     def clear(self) -> None:
-        self.slot_of.clear()
+        for expert in list(self.slot_of):
+            self.remove(expert)
         self._late.clear()
 
     def record(self, chosen: Sequence[int]) -> None:

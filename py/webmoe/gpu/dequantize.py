@@ -7,7 +7,7 @@ from webmoe.gpu.device import Device
 from webmoe.gpu.matrix import Matrix
 from webmoe.gpu.player import Player
 from webmoe.gpu.tape import Extent, Tape
-from webmoe.gpu.upload import LANDING, STAGING_BYTES
+from webmoe.gpu.upload import BATCH_BYTES, LANDING
 from webmoe.weights.types import GROUP_WEIGHTS
 
 RANGE = Buffer("rows to dequantize", 16)
@@ -17,7 +17,7 @@ _THREADS = 64
 async def dequantize(device: Device, matrix: Matrix, slot: int) -> list[bytes]:
     """Each half's rows. They pass through the uploads' buffer, which is idle meanwhile."""
     row_bytes = matrix.columns * WORD_BYTES
-    step = STAGING_BYTES // row_bytes
+    step = BATCH_BYTES // row_bytes
     halves: list[list[bytes]] = [[] for _ in matrix.halves]
     for shard in matrix.shards:
         tape = Tape(device.adapter.tuning, 1, tiled=False)

@@ -106,6 +106,9 @@ class Device:
     def write(self, buffer: Buffer, content: bytes, offset: int = 0) -> None:
         self.queue.write(self.buffers[buffer], offset, to_js(content))
 
+    def write_each(self, writes: Iterable[tuple[Buffer, bytes]]) -> None:
+        self.queue.writeEach(to_js([(self.buffers[buffer], content) for buffer, content in writes]))
+
     def copy(self, source: View, target: Buffer, offset: int = 0) -> None:
         source_handle, target_handle = self.buffers[source.buffer], self.buffers[target]
         self.queue.copy(source_handle, source.offset, target_handle, offset, source.size_bytes)

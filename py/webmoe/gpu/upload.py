@@ -1,29 +1,43 @@
-"""Moves weights from the store to the GPU: disk -> mapped staging buffer -> repack.wgsl."""
+"""Moves weights from the store to the GPU: disk -> mapped staging buffer -> repack.wgsl.
 
-import struct
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+Python lists the pieces. The loop over them is in web/runtime/tape/conveyor.js, for in Python it
+would take as long as copying their bytes.
+"""
+
+from collections.abc import Callable, Sequence
+from itertools import chain
+from typing import NamedTuple
 
 from webmoe.bridge import to_js
-from webmoe.gpu.buffers import BINDING_ALIGNMENT, CHUNK_BYTES, Buffer, ceil_div, round_up
-from webmoe.gpu.device import COPY_SRC, MAP_WRITE, Compiled, Device
-from webmoe.gpu.matrix import Piece
+from webmoe.gpu.buffers import BINDING_ALIGNMENT, CHUNK_BYTES, Buffer
+from webmoe.gpu.device import Device
+from webmoe.gpu.matrix import Piece, RowFormat
 from webmoe.gpu.shaders import Kernel
 from webmoe.weights.base import Store
 from webmoe.weights.gguf import Span
 from webmoe.weights.types import GROUP_WEIGHTS
 
-# Unmapping copies a whole buffer however little it holds, so they are small and many.
-STAGING_BYTES = 4 * 2**20
-STAGING_BUFFERS = 8
-_MAX_PIECES = 128
+# How many staging buffers there are of each size. Unmapping copies one whole, whatever it holds.
+_RINGS = [(2**19, 4), (2**20, 6), (2**21, 4), (2**22, 4)]
+STAGING_BYTES = sum(size * count for size, count in _RINGS)
+BATCH_BYTES = _RINGS[-1][0]
+_MAX_PIECES = 128  # in a batch
 _THREADS = 64
-_PIECE = struct.Struct(f"<10I{BINDING_ALIGNMENT - 40}x")
-LANDING = Buffer("landing", STAGING_BYTES + 256)  # repack.wgsl reads a little past a row
-_PIECES = Buffer("pieces", _MAX_PIECES * _PIECE.size)
+LANDING = Buffer("landing", BATCH_BYTES + 256)  # repack.wgsl reads a little past a row
+# Twice the room, since a binding may start at any piece.
+_PIECES = Buffer("pieces", 2 * _MAX_PIECES * BINDING_ALIGNMENT)
 UPLOAD_BUFFERS = (LANDING, _PIECES)
 _REPACK = Kernel("repack", (("THREADS", _THREADS),), ())
+
+
+class Parcel(NamedTuple):
+    """A piece as the conveyor takes it. It holds until the device's buffers are replaced."""
+
+    part: int
+    offset: int
+    size_bytes: int
+    kind: int
+    first_chunk: int
 
 
 class Uploader:
@@ -31,104 +45,67 @@ class Uploader:
         self.bytes_uploaded = 0
         self._device = device
         self._store = store
-        self._ring: deque[Any] = deque()  # promises of mapped buffers, oldest first
-        self._groups: dict[Buffer, Any] = {}
-        self._repack: Compiled | None = None
-        device.compile(_REPACK, dynamic="piece")
+        self._kinds: dict[tuple[RowFormat, Buffer], int] = {}
+        settings = {
+            "rings": _RINGS,
+            "maxPieces": _MAX_PIECES,
+            "threads": _THREADS,
+            "hurries": not device.adapter.software,
+        }
+        self._conveyor = device.runtime.Conveyor.new(device.handle, device.queue, to_js(settings))
+        device.compile(_REPACK, dynamic="pieces")
 
-    def forget_buffers(self) -> None:
-        """The device's buffers were replaced."""
-        self._groups.clear()
+    async def bind(self) -> None:
+        """Takes on the device's buffers, whenever they have been replaced."""
+        buffers, (pipeline, layout, _) = self._device.buffers, await self._device.compile(_REPACK)
+        repack = {"pipeline": pipeline, "layout": layout}
+        self._conveyor.bind(
+            to_js(repack | {"pieces": buffers[_PIECES], "landing": buffers[LANDING]})
+        )
+        self._kinds.clear()
+
+    def parcel(self, piece: Piece) -> Parcel:
+        key = (piece.format, piece.buffer)
+        if (kind := self._kinds.get(key)) is None:
+            destination = self._device.buffers[piece.buffer]
+            kind = self._kinds[key] = self._conveyor.addKind(destination, to_js(_describe(key[0])))
+        return Parcel(*piece.span, kind, piece.first_chunk)
 
     async def upload(
         self, pieces: Sequence[Piece], on_bytes: Callable[[int, int], None] | None = None
     ) -> None:
         """When this returns, whatever is queued next sees the rows. Reports (done, total)."""
-        done, total = 0, sum(piece.span.size_bytes for piece in pieces)
-        self._repack = self._repack or await self._device.compile(_REPACK)
-        for batch, offsets, size_bytes in _batches(pieces):
-            await self._send(self._repack, batch, offsets, size_bytes)
-            self.bytes_uploaded += size_bytes
-            if on_bytes:
-                done += sum(piece.span.size_bytes for piece in batch)
-                on_bytes(done, total)
+        if pieces:
+            total = sum(piece.span.size_bytes for piece in pieces)
+            table = list(chain.from_iterable(map(self.parcel, pieces)))
+            await self.send(table, on_bytes and (lambda done: on_bytes(done, total)))
 
-    async def _send(
-        self, repack: Compiled, pieces: list[Piece], offsets: list[int], size_bytes: int
+    async def send(
+        self,
+        table: list[int],
+        on_bytes: Callable[[int], None] | None,
+        meanwhile: Callable[[], None] | None = None,
     ) -> None:
-        device = self._device
-        staging = await self._take_staging()
+        """`table` is parcels, end to end. What `on_bytes` queues sees the bytes that it is told of.
+
+        `meanwhile` runs once the readers have started, before anything is sent.
+        """
+        shipment = self._conveyor.start(to_js(table), self._store.source)
         try:
-            spans = [piece.span for piece in pieces]
-            await self._store.read_into(spans, staging.getMappedRange(0, size_bytes), offsets)
-            staging.unmap()
-            device.write(_PIECES, b"".join(map(_describe, pieces, offsets)))
-            device.queue.copy(staging, 0, device.buffers[LANDING], 0, size_bytes)
-            dispatches = [
-                [self._group(repack, piece.buffer), index * _PIECE.size, _workgroups(piece)]
-                for index, piece in enumerate(pieces)
-            ]
-            device.queue.dispatchEach(repack.pipeline, to_js(dispatches))
+            if meanwhile:
+                meanwhile()
+            while lacking := await self._device.wait(shipment.run(on_bytes)):
+                copies = lacking.copies.to_py()
+                spans = [Span(*copies[at : at + 3]) for at in range(0, len(copies), 3)]
+                await self._store.read_into(spans, lacking.target)
         finally:
-            self._ring.append(device.queue.remap(staging))
-
-    async def _take_staging(self) -> Any:
-        device = self._device
-        if len(self._ring) < STAGING_BUFFERS:
-            return device.handle.createBuffer(
-                size=STAGING_BYTES, usage=MAP_WRITE | COPY_SRC, mappedAtCreation=True
-            )
-        oldest = self._ring[0]
-        if oldest.buffer.mapState != "mapped":
-            device.hurry(oldest)
-            await device.wait(oldest.done)
-        return self._ring.popleft().buffer
-
-    def _group(self, repack: Compiled, destination: Buffer) -> Any:
-        if destination not in self._groups:
-            buffers = self._device.buffers
-            resources = [
-                {"buffer": buffers[_PIECES], "size": _PIECE.size},
-                {"buffer": buffers[LANDING]},
-                {"buffer": buffers[destination]},
-            ]
-            entries = [{"binding": at, "resource": each} for at, each in enumerate(resources)]
-            descriptor = to_js({"layout": repack.layout, "entries": entries})
-            self._groups[destination] = self._device.handle.createBindGroup(descriptor)
-        return self._groups[destination]
+            shipment.stop()
+            self.bytes_uploaded += shipment.sentBytes
 
 
-def _batches(pieces: Iterable[Piece]) -> Iterator[tuple[list[Piece], list[int], int]]:
-    """Fills one staging buffer after another, cutting pieces between rows."""
-    batch: list[Piece] = []
-    offsets: list[int] = []
-    filled = 0
-    for (part, offset, left), form, buffer, chunk in pieces:
-        while left:
-            rows = min(left, STAGING_BYTES - filled) // form.source_bytes
-            if size := rows * form.source_bytes:
-                batch.append(Piece(Span(part, offset, size), form, buffer, chunk))
-                offsets.append(filled)
-                filled = round_up(filled + size, CHUNK_BYTES)
-                offset, left, chunk = offset + size, left - size, chunk + rows * form.chunks
-            if left or len(batch) == _MAX_PIECES:
-                yield batch, offsets, filled
-                batch, offsets, filled = [], [], 0
-    if batch:
-        yield batch, offsets, filled
-
-
-def _workgroups(piece: Piece) -> int:
-    rows = piece.span.size_bytes // piece.format.source_bytes
-    return ceil_div(rows * piece.format.chunks, _THREADS)
-
-
-def _describe(piece: Piece, source_byte: int) -> bytes:
-    form = piece.format
-    return _PIECE.pack(
-        source_byte,
-        piece.first_chunk,
-        piece.span.size_bytes // form.source_bytes,
+def _describe(form: RowFormat) -> list[int]:
+    """The fields of repack.wgsl's Piece after `rows`."""
+    return [
         form.source_bytes,
         form.chunks,
         form.blocks,
@@ -136,4 +113,4 @@ def _describe(piece: Piece, source_byte: int) -> bytes:
         form.block_bytes % CHUNK_BYTES if form.type.rest_first else 0,
         form.body_chunks,
         form.type.block_weights <= GROUP_WEIGHTS,
-    )
+    ]

@@ -17,8 +17,9 @@ class Store(ABC):
         self.header = header
         self.size_bytes = size_bytes
         self.on_demand = False  # whether requests may depend on the text
+        # The JavaScript object through which uploads read local bytes. `read_into` gets the rest.
+        self.source: Any = None
         self._entry = entry
-        self._bytes_read = 0
 
     @abstractmethod
     async def prepare(self, order: Sequence[Sequence[Span]]) -> None:
@@ -33,8 +34,8 @@ class Store(ABC):
         """Returns when the spans are local."""
 
     @abstractmethod
-    async def read_into(self, spans: Sequence[Span], target: Any, offsets: Sequence[int]) -> None:
-        """Copies each span to its offset in the ArrayBuffer `target`, past the wasm heap."""
+    async def read_into(self, spans: Sequence[Span], target: Any) -> None:
+        """Copies the spans end to end into the ArrayBuffer `target`, past the wasm heap."""
 
     @abstractmethod
     def start_download(self) -> None:
@@ -57,7 +58,7 @@ class Store(ABC):
 
     async def read(self, span: Span) -> bytes:
         buffer = new_buffer(span.size_bytes)
-        await self.read_into([span], buffer, [0])
+        await self.read_into([span], buffer)
         content: bytes = buffer.to_bytes()
         return content
 

@@ -18,14 +18,14 @@ class Blocks:
     def __init__(self, parts: Sequence[Sequence[int]], tensors: Iterable[TensorInfo]) -> None:
         """`parts` has the sizes of the files that make each GGUF part: usually one file."""
         self.file_starts = [0, *accumulate(size for files in parts for size in files)]
-        self._part_starts = [0, *accumulate(sum(files) for files in parts)]
+        self.part_starts = [0, *accumulate(sum(files) for files in parts)]
         self.bounds = _subdivide(sorted({*self.file_starts, *self._cuts(list(tensors))}))
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
 
     def address(self, span: Span) -> int:
-        return self._part_starts[span.part] + span.offset
+        return self.part_starts[span.part] + span.offset
 
     def covering(self, span: Span) -> range:
         start = self.address(span)

@@ -12,7 +12,7 @@ from typing import Any
 
 from webmoe.bridge import to_js
 from webmoe.errors import WebmoeError
-from webmoe.weights.runtime import JsException, load_runtime
+from webmoe.weights.runtime import JsException, load_runtime, new_readers
 
 ROOT = "webmoe"
 FORMAT = 1
@@ -45,19 +45,21 @@ class CacheEntry:
         content = await self.read("manifest") if self.id.startswith(f"v{FORMAT}-") else None
         return json.loads(content) if content else None
 
-    async def open_blocks(self, bounds: Any, say_waiting: Callable[[str], None]) -> Any:
+    async def open_blocks(self, layout: Any, say_waiting: Callable[[str], None]) -> Any:
         """Reserves room for the whole model. Waits for another tab where files cannot be shared."""
         while True:
             try:
-                file = await self._runtime.openFile(f"{self._folder}/blocks", True)
+                handle = await self._runtime.fileHandle(f"{self._folder}/blocks", True)
+                file = await self._runtime.openHandle(handle)
                 break
             except JsException as error:
                 if error.name != _LOCKED:
                     raise
             say_waiting("Another tab is using this model. Close that tab, or unload it there.")
             await asyncio.sleep(LOCK_POLL_SECONDS)
+        readers = new_readers(self._runtime, handle=handle)
         try:
-            return self._runtime.DiskBlocks.new(bounds, file)
+            return self._runtime.DiskBlocks.new(layout, file, readers)
         except JsException:
             file.close()
             raise

@@ -10,7 +10,7 @@ from webmoe.errors import WebmoeError
 from webmoe.weights.base import Store
 from webmoe.weights.cache import CacheEntry
 from webmoe.weights.gguf import Part, Span, join_parts, read_part
-from webmoe.weights.runtime import JsException, string_skipper
+from webmoe.weights.runtime import JsException, copies_of, new_readers, string_skipper
 from webmoe.weights.sources import group_pieces, model_name
 
 HEADER_READ_BYTES = 2**21
@@ -21,8 +21,7 @@ class LocalStore(Store):
         name, size_bytes = model_name(parts[0].name), sum(blob.size for blob in blobs)
         entry = CacheEntry.named_after(runtime, [name, size_bytes])  # holds only notes
         super().__init__(name, join_parts(parts), size_bytes, entry)
-        self._runtime = runtime
-        self._blobs = to_js(list(blobs))
+        self.source = runtime.Blobs.new(to_js(blobs), new_readers(runtime, blobs=blobs))
 
     async def prepare(self, order: Sequence[Sequence[Span]]) -> None:
         pass
@@ -33,15 +32,13 @@ class LocalStore(Store):
     async def ensure(self, spans: Sequence[Span]) -> None:
         pass
 
-    async def read_into(self, spans: Sequence[Span], target: Any, offsets: Sequence[int]) -> None:
-        copies = [value for span, at in zip(spans, offsets, strict=True) for value in (*span, at)]
+    async def read_into(self, spans: Sequence[Span], target: Any) -> None:
         try:
-            await self._runtime.readBlobs(self._blobs, to_js(copies), target)
+            await self.source.readSlowly(copies_of(spans), target)
         except JsException as error:
             if error.name in ("RangeError", "TypeError"):  # the target's fault, not the file's
                 raise
             raise _unreadable(self.name) from error
-        self._bytes_read += sum(copies[2::4])
 
     async def cached_bytes(self) -> int:
         return self.size_bytes
@@ -56,7 +53,7 @@ class LocalStore(Store):
         size = self.size_bytes
         return {
             "bytesFetched": 0,
-            "bytesFromDisk": self._bytes_read,
+            "bytesFromDisk": self.source.bytesRead,
             "requests": 0,
             "storage": "file",
             "notice": None,
@@ -65,7 +62,7 @@ class LocalStore(Store):
         }
 
     async def close(self) -> None:
-        pass
+        await self.source.close()
 
 
 async def open_local(runtime: Any, files: Sequence[Any]) -> LocalStore:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from webmoe.bridge import to_js
 from webmoe.errors import WebmoeError
 from webmoe.weights.base import Store
 from webmoe.weights.blocks import Blocks, union
@@ -13,7 +12,7 @@ from webmoe.weights.download import Download
 from webmoe.weights.gguf import Span
 from webmoe.weights.network import Network
 from webmoe.weights.privacy import Veil
-from webmoe.weights.runtime import JsException
+from webmoe.weights.runtime import JsException, copies_of
 from webmoe.weights.shelf import DiskShelf, MemoryShelf, Shelf, disk_failed, reserve_disk
 from webmoe.weights.sources import file_name, model_name
 
@@ -63,7 +62,7 @@ class RemoteStore(Store):
         self._veil = Veil([[self._embedding], *([] if self.on_demand else groups[1:])])
         planned = union(run for runs in groups for run in runs)
         self._shelf = await self._make_shelf(sum(map(blocks.size_bytes, planned)))
-        self._open = True
+        self._open, self.source = True, self._shelf.holder
         if isinstance(self._shelf, DiskShelf) or self.size_bytes <= self._memory_bytes:
             self._shelf.schedule.plan(groups if self._ranged else [planned])
         self._download = Download(
@@ -77,18 +76,27 @@ class RemoteStore(Store):
         return all(map(self._shelf.schedule.holds, self._widen([self._blocks.covering(span)])))
 
     async def ensure(self, spans: Sequence[Span]) -> None:
-        await self._ensure([self._blocks.covering(span) for span in spans])
+        self._check_open()
+        runs = self._widen([self._blocks.covering(span) for span in spans])
+        if not (missing := self._shelf.schedule.missing(runs)):
+            return
+        if not self.on_demand and self._download.state == "paused":
+            self._network.say_waiting("The download is paused. Resume it to go on.")
+        await self._download.wait_for(missing)
+        self._check_open()
 
-    async def read_into(self, spans: Sequence[Span], target: Any, offsets: Sequence[int]) -> None:
-        if await self._try_read(spans, target, offsets):
+    async def read_into(self, spans: Sequence[Span], target: Any) -> None:
+        if await self._try_read(spans, target, 0):
             return
         # One at a time, for memory may be too small for all of them at once.
-        for span, offset in zip(spans, offsets, strict=True):
+        offset = 0
+        for span in spans:
             for _ in range(READ_ATTEMPTS):
-                if await self._try_read([span], target, [offset]):
+                if await self._try_read([span], target, offset):
                     break
             else:
                 raise disk_failed("it does not return what was written")
+            offset += span.size_bytes
 
     def start_download(self) -> None:
         if self._open:
@@ -102,7 +110,7 @@ class RemoteStore(Store):
         idle = {"state": "idle", "loaded": 0, "total": self.size_bytes, "error": None}
         return {
             "bytesFetched": self._network.traffic.bytes,
-            "bytesFromDisk": self._bytes_read,
+            "bytesFromDisk": self.source.bytesRead if self.source else 0,
             "requests": self._network.traffic.requests,
             "storage": self._shelf.storage if self._open else None,
             "notice": self._notice,
@@ -116,10 +124,10 @@ class RemoteStore(Store):
             if was_open:
                 await self._download.close()
         finally:
-            if was_open:
-                self._shelf.holder.close()
             for file in self._model.files:
                 file.close()
+            if was_open:
+                await self.source.close()
 
     async def _make_shelf(self, planned_bytes: int) -> Shelf:
         summary = {"name": self.name, "sizeBytes": self.size_bytes, "plannedBytes": planned_bytes}
@@ -151,26 +159,10 @@ class RemoteStore(Store):
     def _widen(self, runs: Sequence[range]) -> Sequence[range]:
         return runs if self._shelf.schedule.complete else self._veil.widen(runs)
 
-    async def _ensure(self, runs: Sequence[range]) -> None:
-        self._check_open()
-        if not (missing := self._shelf.schedule.missing(self._widen(runs))):
-            return
-        if not self.on_demand and self._download.state == "paused":
-            self._network.say_waiting("The download is paused. Resume it to go on.")
-        await self._download.wait_for(missing)
-        self._check_open()
-
-    async def _try_read(self, spans: Sequence[Span], target: Any, offsets: Sequence[int]) -> bool:
-        blocks = self._blocks
-        runs = [blocks.covering(span) for span in spans]
-        await self._ensure(runs)
-        copies: list[int] = []
-        for span, run, offset in zip(spans, runs, offsets, strict=True):
-            copies += (run.start, blocks.address(span), span.size_bytes, offset)
+    async def _try_read(self, spans: Sequence[Span], target: Any, offset: int) -> bool:
+        await self.ensure(spans)
         try:
-            bad_blocks = self._shelf.holder.read(to_js(copies), target)
-            if bad_blocks is None:
-                self._bytes_read += sum(copies[2::4])
+            if (bad_blocks := self.source.read(copies_of(spans), target, offset)) is None:
                 return True
             if isinstance(self._shelf, DiskShelf) and not self.on_demand:
                 await self._shelf.scrub()  # asking for this block alone would give it away

@@ -70,7 +70,7 @@ class MemoryShelf(Shelf):
     storage = "memory"
 
     def __init__(self, runtime: Any, blocks: Blocks, limit_bytes: int, pinned: range) -> None:
-        holder = runtime.MemoryBlocks.new(to_js(blocks.bounds))
+        holder = runtime.MemoryBlocks.new(_layout(blocks))
         super().__init__(holder, Schedule(blocks, bytes(len(blocks))))
         self._pinned = pinned
         self._free_bytes = limit_bytes - blocks.size_bytes(pinned)
@@ -102,7 +102,7 @@ async def reserve_disk(
                 await other.discard()
     holder = None
     try:
-        holder = await entry.open_blocks(to_js(blocks.bounds), say_waiting)
+        holder = await entry.open_blocks(_layout(blocks), say_waiting)
         # Another tab may have deleted the entry since its header was read.
         if not model.cached_as or not await entry.manifest():
             for name, content in _description(model, blocks, summary):
@@ -110,10 +110,14 @@ async def reserve_disk(
         return DiskShelf(holder, blocks)
     except BaseException:
         if holder:
-            holder.close()
+            await holder.close()
         if not await entry.manifest():
             await entry.discard()
         raise
+
+
+def _layout(blocks: Blocks) -> Any:
+    return to_js({"bounds": blocks.bounds, "partStarts": blocks.part_starts})
 
 
 def _description(

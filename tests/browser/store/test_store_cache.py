@@ -4,7 +4,7 @@ import pytest
 
 from faulty_server import Fault, Link
 from gguf_samples import EMBEDDING, EXPERTS, LAYERS, expert
-from store_fixtures import Tab, assert_whole, refused
+from store_fixtures import BY_A_READER, Tab, assert_whole, refused
 
 NO_PRIVATE_FILES = """() => {
     navigator.storage.getDirectory = () => Promise.reject(new DOMException("", "SecurityError"));
@@ -124,6 +124,20 @@ def test_damage_is_found_when_only_part_of_a_block_is_read(tab, home, sample):
     assert tab.load(url).digests(row) == sample().digests(row)
 
 
+def test_a_reader_passes_no_damage_and_frees_the_file_at_once(tab, home, sample):
+    model = sample()
+    url = home.put("model.gguf", model.content)
+    tab.download(url)
+    sound, damaged = expert(1, 2), expert(1, 3)
+    tab.tamper("blocks", "flip", model.content.find(model.array(damaged[0])) - len(model.content))
+    store = tab.load(url)
+    assert store.digests(sound + damaged, BY_A_READER) is None
+    assert store.digests(sound, BY_A_READER) == model.digests(sound)
+    assert store.digests(damaged) == model.digests(damaged)
+    store.close()
+    tab.cache.delete_cached(tab.cache.list_cached()[0]["id"])
+
+
 def test_a_tab_closed_in_mid_download_leaves_a_sound_cache(tab, second_tab, away, sample):
     model = sample(width=400)
     url = away.put("model.gguf", model.content)
@@ -220,7 +234,7 @@ def test_a_model_too_large_for_disk_and_memory_runs_only_on_demand(tab, away, sa
 def test_a_disk_that_fails_later_is_reported(tab, home, sample, write):
     store = tab.load(home.put("model.gguf", sample().content))
     store.digests(sample().dense)
-    worker, method = tab.page.workers[-1], "FileSystemSyncAccessHandle.prototype.write"
+    worker, method = tab.page.workers[0], "FileSystemSyncAccessHandle.prototype.write"
     worker.evaluate(f"() => {{ self.realWrite = {method}; {method} = {write}; }}")
     try:
         with refused("disk-failed"):

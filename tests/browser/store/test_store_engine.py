@@ -62,6 +62,21 @@ def test_a_split_model_from_another_origin_is_private_then_cached(tab, away, spl
     complete(url)
 
 
+def test_a_damaged_cache_is_mended_in_mid_upload(tab, home, model, complete):
+    content = model.gguf().read_bytes()
+    url = home.put("model.gguf", content)
+    tab.download(url)
+    for tensor in gguf.GGUFReader(model.gguf()).tensors:
+        if tensor.name.endswith(("attn_v.weight", "down_exps.weight")):
+            tab.tamper("blocks", "flip", int(tensor.data_offset) + 3 - len(content))
+    assert 1 < complete(url)["bytesFetched"] < len(content) / 10
+
+
+def test_an_embedding_table_that_stays_off_the_gpu_arrives_before_any_prompt(tab, home):
+    url = home.put("model.gguf", tiny.build("llama").gguf().read_bytes())
+    assert tab.call("checks.store_engine_checks:embedding_after_load", url) == ["cpu", True]
+
+
 def test_one_token_fetches_the_dense_weights_and_its_own_experts(home, model, expected, complete):
     content, reader = model.gguf().read_bytes(), gguf.GGUFReader(model.gguf())
     complete(home.put("model.gguf", content))

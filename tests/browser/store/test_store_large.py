@@ -7,7 +7,7 @@ import gguf
 import numpy as np
 import pytest
 
-from store_fixtures import Tab, refused
+from store_fixtures import BY_A_READER, Tab, refused
 
 NAME, EXPERTS, ROWS = "blk.0.ffn_up_exps.weight", 1000, 5000
 EXPERT_BYTES = ROWS * 1000 * 4
@@ -76,6 +76,8 @@ def test_from_a_picked_file_until_it_changes(disk_tab, large_file, digests):
     )
     store = disk_tab.load("picked")
     assert store.digests(PIECES) == digests
+    assert store.digests(PIECES, BY_A_READER) == digests
     os.utime(large_file, (0, 1000))
+    assert store.digests(PIECES[:1], BY_A_READER) is None
     with refused("file-unreadable"):
         store.digests(PIECES[:1])

@@ -3,7 +3,7 @@
 import pytest
 
 from gguf_samples import EMBEDDING, expert
-from store_fixtures import picked, refused
+from store_fixtures import BY_A_READER, picked, refused
 
 FIRST_READ_BYTES = 2**14
 PADDING_BYTES = 32
@@ -31,6 +31,7 @@ def test_any_one_url_gives_the_whole_model(tab, layout, origin, request):
     store = tab.load(urls[-1])
     assert store.facts["sizeBytes"] == sum(map(len, files.values()))
     assert store.digests(everything(model)) == model.digests(everything(model))
+    assert store.digests(everything(model), BY_A_READER) == model.digests(everything(model))
 
 
 def test_a_list_of_urls_may_have_any_names_and_order(tab, home, sample):
@@ -43,6 +44,8 @@ def test_local_files_are_read_in_place_in_any_order(tab, layout):
     model, files = layout
     store = tab.load(picked(dict(reversed(files.items()))))
     assert store.digests(everything(model)) == model.digests(everything(model))
+    assert store.digests(everything(model), BY_A_READER) == model.digests(everything(model))
+    assert store.stats()["bytesFromDisk"] == 2 * model.size_bytes(everything(model))
     assert store.stats()["storage"] == "file"
     assert tab.cache.list_cached() == []
 

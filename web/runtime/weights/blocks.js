@@ -3,12 +3,16 @@
 import { checksum } from "./checksum.js";
 import { failure } from "./failure.js";
 import { writeAll } from "./opfs.js";
+import { PartReader } from "./parts.js";
 
 const PAGE_BYTES = 4096;
 
 class Blocks {
-  constructor(bounds) {
+  bytesRead = 0;
+
+  constructor({ bounds, partStarts }) {
     this.bounds = bounds;
+    this.partStarts = partStarts;
     this.count = bounds.length - 1;
   }
 
@@ -16,24 +20,47 @@ class Blocks {
     return this.bounds[block + 1] - this.bounds[block];
   }
 
-  /**
-   * `copies` is flat: the first block, an address, a size, and an offset in `target`.
-   * Returns the blocks that are absent or damaged, if there are any.
-   */
-  read(copies, target) {
-    const bad = [];
-    for (let i = 0; i < copies.length; i += 4) {
-      let [block, address, left, at] = copies.slice(i, i + 4);
-      for (; left > 0; block++) {
+  /** `copies` is flat: a GGUF part, an offset in it, a size. They go end to end, from `at` on. */
+  parts(copies, at) {
+    const parts = [];
+    for (let i = 0; i < copies.length; i += 3) {
+      let [address, left] = [this.partStarts[copies[i]] + copies[i + 1], copies[i + 2]];
+      for (let block = this.#blockAt(address); left > 0; block++) {
         const size = Math.min(left, this.bounds[block + 1] - address);
-        const into = new Uint8Array(target, at, size);
-        if (!this.copy(block, address - this.bounds[block], into)) bad.push(block);
+        parts.push(this.part(block, address - this.bounds[block], size, at));
         address += size;
         at += size;
         left -= size;
       }
     }
-    return bad.length ? bad : undefined;
+    return parts;
+  }
+
+  part(block, skip, size, at) {
+    return { block, skip, size, at };
+  }
+
+  /** Returns the blocks that are absent or damaged, if there are any. */
+  read(copies, target, at) {
+    const parts = this.parts(copies, at);
+    const bad = this.copy(parts, target);
+    if (bad.length) return bad;
+    this.passed(parts);
+    return undefined;
+  }
+
+  passed(parts) {
+    for (const { size } of parts) this.bytesRead += size;
+  }
+
+  #blockAt(address) {
+    let [low, high] = [0, this.count];
+    while (high - low > 1) {
+      const middle = (low + high) >> 1;
+      if (this.bounds[middle] <= address) low = middle;
+      else high = middle;
+    }
+    return low;
   }
 }
 
@@ -48,13 +75,19 @@ export class MemoryBlocks extends Blocks {
     this.#held.delete(block);
   }
 
-  copy(block, skip, into) {
-    const bytes = this.#held.get(block);
-    if (bytes) into.set(bytes.subarray(skip, skip + into.length));
-    return Boolean(bytes);
+  copy(parts, target) {
+    const absent = [];
+    for (const { block, skip, size, at } of parts) {
+      const bytes = this.#held.get(block);
+      if (bytes) new Uint8Array(target, at, size).set(bytes.subarray(skip, skip + size));
+      else absent.push(block);
+    }
+    return absent;
   }
 
-  close() {
+  readAhead() {}
+
+  async close() {
     this.#held.clear();
   }
 }
@@ -65,16 +98,19 @@ export class DiskBlocks extends Blocks {
   #table;
   #dataStart;
   #verified;
-  #scratch = new Uint8Array();
+  #partReader;
+  #readers;
 
   /** Reserves the whole file, which is the only sure test of the quota. */
-  constructor(bounds, file) {
-    super(bounds);
+  constructor(layout, file, readers) {
+    super(layout);
     this.#file = file;
+    this.#partReader = new PartReader(file);
+    this.#readers = readers;
     this.#table = new Uint32Array(2 * this.count);
     this.#verified = new Uint8Array(this.count);
     this.#dataStart = Math.ceil(this.#table.byteLength / PAGE_BYTES) * PAGE_BYTES;
-    const fileBytes = this.#dataStart + bounds[this.count];
+    const fileBytes = this.#dataStart + this.bounds[this.count];
     if (file.getSize() !== fileBytes) file.truncate(fileBytes);
     if (file.getSize() !== fileBytes) throw failure("QuotaExceededError", "No room.");
   }
@@ -98,20 +134,45 @@ export class DiskBlocks extends Blocks {
     this.#enter(block, 0, 0);
   }
 
-  copy(block, skip, into) {
-    if (this.#verified[block]) return this.#load(this.bounds[block] + skip, into);
-    if (into.length === this.size(block)) return this.#loadVerified(block, into);
-    return this.verify(block) && this.copy(block, skip, into);
+  part(block, skip, size, at) {
+    const position = this.#dataStart + this.bounds[block];
+    const check = !this.#verified[block] && {
+      size: this.size(block),
+      sum: this.#table[2 * block + 1],
+    };
+    return { block, skip, size, at, position, check };
+  }
+
+  copy(parts, target) {
+    const unlisted = this.#unlisted(parts);
+    return unlisted.length ? unlisted : this.#partReader.read(parts, target);
+  }
+
+  passed(parts) {
+    super.passed(parts);
+    for (const { block } of parts) this.#verified[block] = 1;
+  }
+
+  /** As `Readers.read`. */
+  readAhead(copies, size) {
+    const parts = this.parts(copies, 0);
+    if (this.#unlisted(parts).length) return undefined;
+    return this.#readers.read(parts, size, () => this.passed(parts));
   }
 
   verify(block) {
-    const size = this.size(block);
-    if (this.#scratch.length < size) this.#scratch = new Uint8Array(size);
-    return this.#loadVerified(block, this.#scratch.subarray(0, size));
+    this.#verified[block] = 0;
+    this.#verified[block] = this.copy([this.part(block, 0, 0, 0)], new ArrayBuffer(0)).length === 0;
+    return this.#verified[block] === 1;
   }
 
-  close() {
+  async close() {
     this.#file.close();
+    await this.#readers.close();
+  }
+
+  #unlisted(parts) {
+    return parts.map(({ block }) => block).filter((block) => !this.#isListed(block));
   }
 
   #isListed(block) {
@@ -122,18 +183,5 @@ export class DiskBlocks extends Blocks {
     this.#table.set([size, sum], 2 * block);
     this.#verified[block] = 0;
     writeAll(this.#file, this.#table.subarray(2 * block, 2 * block + 2), 8 * block);
-  }
-
-  #load(address, into) {
-    return this.#file.read(into, { at: this.#dataStart + address }) === into.length;
-  }
-
-  #loadVerified(block, into) {
-    const sound =
-      this.#isListed(block) &&
-      this.#load(this.bounds[block], into) &&
-      checksum(into, block) === this.#table[2 * block + 1];
-    this.#verified[block] = sound;
-    return sound;
   }
 }

@@ -11,14 +11,18 @@ async function locate(path, create) {
   return [folder, name];
 }
 
-async function fileHandle(path, create) {
+export async function fileHandle(path, create) {
   const [folder, name] = await locate(path, create);
   return folder.getFileHandle(name, { create });
 }
 
 /** Several tabs can hold the file where the browser knows the mode; elsewhere only one can. */
+export function openHandle(handle) {
+  return handle.createSyncAccessHandle({ mode: "readwrite-unsafe" });
+}
+
 export async function openFile(path, create) {
-  return (await fileHandle(path, create)).createSyncAccessHandle({ mode: "readwrite-unsafe" });
+  return openHandle(await fileHandle(path, create));
 }
 
 /** [the file's size, its first bytes], also of a file that is open elsewhere. */
