@@ -76,3 +76,12 @@ def union(ranges: Iterable[range]) -> list[range]:
 
 def runs_of(blocks: Iterable[int]) -> list[range]:
     return merged(range(block, block + 1) for block in sorted(blocks))
+
+
+def cut_before(blocks: Sequence[int], runs: Iterable[range]) -> list[range]:
+    """The same runs, cut so that each of the sorted `blocks` is the first of its own."""
+    return [
+        range(*ends)
+        for run in runs
+        for ends in pairwise([run.start, *(at for at in blocks if at in run[1:]), run.stop])
+    ]

@@ -9,9 +9,9 @@ from functools import partial
 from typing import Any
 
 from webmoe.errors import WebmoeError
-from webmoe.weights.blocks import runs_of
+from webmoe.weights.blocks import cut_before, runs_of
 from webmoe.weights.network import Progress
-from webmoe.weights.remote_file import RemoteFile
+from webmoe.weights.remote_file import Receiver, RemoteFile
 from webmoe.weights.schedule import EXPERT, UNPLANNED
 from webmoe.weights.shelf import Shelf
 
@@ -123,19 +123,25 @@ class Download:
         for block in adopted:
             self._arrived(block)
         index = blocks.file_of(run.start)
-        for rest in runs_of(set(run).difference(adopted)):
+        # A request can leave out the stub of its first block only.
+        for rest in cut_before(self._shelf.stubbed(run), runs_of(set(run).difference(adopted))):
             bounds = blocks.bounds[rest.start : rest.stop + 1]
             offsets = [address - blocks.file_starts[index] for address in bounds]
-            await self._files[index].fetch(offsets, partial(self._keep, rest))
+            await self._files[index].fetch(offsets, self._receiver(rest))
         if self._on_demand and not adopted:
             rate = blocks.size_bytes(run) / max(time.monotonic() - started, 1e-3)
             self._run_bytes = min(
                 max(int(rate * RUN_SECONDS), SHORTEST_RUN_BYTES), LONGEST_RUN_BYTES
             )
 
-    def _keep(self, run: range, index: int, content: Any) -> None:
-        self._shelf.keep(run[index], content)
-        self._arrived(run[index])
+    def _receiver(self, run: range) -> Receiver:
+        shelf = self._shelf
+
+        def keep(index: int, content: Any) -> None:
+            shelf.keep(run[index], content)
+            self._arrived(run[index])
+
+        return Receiver(keep, lambda at: shelf.stub(run[at]), lambda at: shelf.stub_keeper(run[at]))
 
     def _arrived(self, block: int) -> None:
         self._schedule.add(block)

@@ -6,7 +6,7 @@ import re
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from webmoe.errors import WebmoeError
 from webmoe.weights.network import Busy, Network, Setback, host_of, refusal, setback_from
@@ -26,6 +26,14 @@ class FileFacts:
     ranged: bool
     own_origin: bool  # redirects included
     sample: str = ""  # stands in for a missing stamp
+
+
+class Receiver(NamedTuple):
+    """What becomes of a fetch's blocks, which are counted from 0."""
+
+    keep: Callable[[int, Any], None]
+    stub: Callable[[int], Any]  # a block's first bytes, if they are there already
+    stub_keeper: Callable[[int], Any]  # a JavaScript function to give them to, or None
 
 
 class RemoteFile:
@@ -50,18 +58,21 @@ class RemoteFile:
         """For headers. Returns fewer bytes only at the end of the file."""
         return await self._network.persist(self.url, lambda: self._read_once(start, size))
 
-    async def fetch(self, bounds: Sequence[int], deliver: Callable[[int, Any], None]) -> None:
-        """Calls `deliver(i, bytes)` for the bytes between each two bounds. Retries keep them."""
+    async def fetch(self, bounds: Sequence[int], receiver: Receiver) -> None:
+        """A block is the bytes between two bounds. Retries keep those that have come."""
         done = failures = 0
         while done < len(bounds) - 1:
             transfer = None
             try:
                 stream = self._stream
-                transfer = await self._open(bounds[done], bounds[-1])
+                stub = receiver.stub(done) if self.facts.ranged else None
+                transfer = await self._open(bounds[done], bounds[-1], stub)
                 if self.facts.ranged or (self._in_use and transfer is not stream):
                     await self._check_sample()
                 while done < len(bounds) - 1:
-                    deliver(done, await self._take(transfer, bounds[done], bounds[done + 1]))
+                    keeper = receiver.stub_keeper(done) if self.facts.ranged else None
+                    content = await self._take(transfer, bounds[done], bounds[done + 1], keeper)
+                    receiver.keep(done, content)
                     done, failures, self._in_use = done + 1, 0, True
                 await self._release(transfer)
                 transfer = None
@@ -114,9 +125,9 @@ class RemoteFile:
         await self._release(transfer)
         return content
 
-    async def _take(self, transfer: Any, start: int, end: int) -> Any:
+    async def _take(self, transfer: Any, start: int, end: int, stub_keeper: Any) -> Any:
         try:
-            content = await transfer.take(start, end - start)
+            content = await transfer.take(start, end - start, stub_keeper)
         except JsException as error:
             raise setback_from(error) from error
         if content.length == end - start:
@@ -128,14 +139,17 @@ class RemoteFile:
             )
         raise Setback("ended its answer early")
 
-    async def _open(self, start: int, end: int) -> Any:
+    async def _open(self, start: int, end: int, stub: Any = None) -> Any:
         if self._stream and self._stream.position <= start:
             transfer, self._stream = self._stream, None
             return transfer
         self.close()
+        start += stub.length if stub else 0
         transfer, response = await self._request(f"{start}-{end - 1}")
         if response.status == 206:
             transfer.position = start
+            if stub:
+                transfer.prepend(stub)
         return transfer
 
     async def _release(self, transfer: Any) -> None:

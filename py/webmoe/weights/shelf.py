@@ -35,6 +35,16 @@ class Shelf:
         """The blocks of `run` that another tab has stored in the meantime."""
         return []
 
+    def stubbed(self, run: range) -> list[int]:
+        """The blocks of `run` that have a stub: first bytes, from a request that was cut off."""
+        return []
+
+    def stub(self, block: int) -> Any:
+        return None
+
+    def stub_keeper(self, block: int) -> Any:
+        return None
+
     def drop(self, block: int) -> None:
         self.schedule.drop(block)
         self.holder.drop(block)
@@ -54,6 +64,15 @@ class DiskShelf(Shelf):
 
     def adopt(self, run: range) -> list[int]:
         return list(compress(run, self.holder.listed(run.start, run.stop).to_bytes()))
+
+    def stubbed(self, run: range) -> list[int]:
+        return list(self.holder.stubbed(run.start, run.stop))
+
+    def stub(self, block: int) -> Any:
+        return self.holder.stub(block)
+
+    def stub_keeper(self, block: int) -> Any:
+        return self.holder.stubKeeper(block)
 
     async def scrub(self) -> None:
         """Drops every damaged block."""

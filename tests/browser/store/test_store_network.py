@@ -10,6 +10,7 @@ from gguf_samples import expert
 from store_fixtures import assert_whole, refused
 
 BLOCK_BYTES = 2**20
+STUB_STEP_BYTES = 2**17
 LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 12\n"
 
 
@@ -270,6 +271,25 @@ def test_a_cancelled_download_resumes_where_it_was(tab, away, sample):
     away.link = None
     second = tab.load(url)
     assert_whole(second, model)
-    fetched_twice = first.stats()["bytesFetched"] - cached["cachedBytes"]
-    assert fetched_twice <= 4 * BLOCK_BYTES  # one block for each request that was under way
+    assert first.stats()["bytesFetched"] - cached["cachedBytes"] <= BLOCK_BYTES
     assert second.stats()["bytesFetched"] <= len(model.content) - cached["cachedBytes"]
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_a_later_visit_goes_on_inside_a_block_if_its_stub_is_sound(tab, home, sample, damaged):
+    model, piece, arrived = sample(width=400), expert(0, 1)[:1], 500_000
+    url, start = home.put("model.gguf", model.content), model.content.find(model.array(piece[0]))
+    first = tab.load(url, patience={"stall_seconds": 0.5, "retries": 0})
+    first.digests(model.dense)
+    home.faults.append(Fault(stall_after=arrived))
+    with refused("network-failed"):
+        first.digests(piece)
+    first.close()
+    if damaged:
+        tab.tamper("blocks", "flip", start + 7 - len(model.content))
+
+    second, neighbours = tab.load(url), [*expert(0, 0)[:1], *piece]
+    home.log.clear()
+    assert second.digests(neighbours) == model.digests(neighbours)
+    kept = home.log[-1].start - start
+    assert kept == 0 if damaged else arrived - STUB_STEP_BYTES < kept <= arrived

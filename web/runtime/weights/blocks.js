@@ -6,6 +6,7 @@ import { writeAll } from "./opfs.js";
 import { PartReader } from "./parts.js";
 
 const PAGE_BYTES = 4096;
+const STUB_STEP_BYTES = 2 ** 17; // six requests then have less than a block unsaved between them
 
 class Blocks {
   bytesRead = 0;
@@ -128,6 +129,37 @@ export class DiskBlocks extends Blocks {
   write(block, bytes) {
     writeAll(this.#file, bytes, this.#dataStart + this.bounds[block]);
     this.#enter(block, bytes.length, checksum(bytes, block));
+  }
+
+  /** A function that keeps a block's stub, its first bytes, as they arrive. */
+  stubKeeper(block) {
+    let kept = 0;
+    return (bytes) => {
+      if (bytes.length < kept + STUB_STEP_BYTES) return;
+      try {
+        writeAll(this.#file, bytes.subarray(kept), this.#dataStart + this.bounds[block] + kept);
+        this.#enter(block, bytes.length, checksum(bytes, block));
+        kept = bytes.length;
+      } catch {
+        // Writing the whole block will report it.
+      }
+    };
+  }
+
+  /** The blocks in the range that have a stub. */
+  stubbed(first, end) {
+    const blocks = Array.from({ length: end - first }, (_, i) => first + i);
+    return blocks.filter((block) => this.#table[2 * block] && !this.#isListed(block));
+  }
+
+  /** A block's stub, if it has a sound one. */
+  stub(block) {
+    const size = this.#table[2 * block];
+    if (size === 0 || size >= this.size(block)) return undefined;
+    const bytes = new Uint8Array(size);
+    const check = { size, sum: this.#table[2 * block + 1] };
+    const part = { ...this.part(block, 0, size, 0), check };
+    return this.#partReader.read([part], bytes.buffer).length === 0 ? bytes : undefined;
   }
 
   drop(block) {

@@ -26,20 +26,32 @@ export class Transfer {
     return response;
   }
 
-  /** Bytes of the file, valid until the next call; fewer only if the body ends first. */
-  async peek(start, size) {
+  /** The body goes on from `bytes`, which the caller already had. */
+  prepend(bytes) {
+    this.#held = bytes;
+    this.position -= bytes.length;
+  }
+
+  /**
+   * Bytes of the file, valid until the next call; fewer only if the body ends first.
+   * `onWait` is given those that have come, each time that more must be waited for.
+   */
+  async peek(start, size, onWait) {
     const end = start + size - this.position;
-    while (this.#held.length < end && this.#reader) await this.#receive(end - this.#held.length);
+    while (this.#held.length < end && this.#reader) {
+      onWait?.(this.#held.subarray(end - size));
+      await this.#receive(end - this.#held.length);
+    }
     return this.#held.subarray(end - size, end);
   }
 
   /** Like `peek`, but lets go of these bytes and of all before them. */
-  async take(start, size) {
+  async take(start, size, onWait) {
     while (this.position + this.#held.length < start && this.#reader) {
       this.#advance(this.#held.length);
       await this.#receive(Math.min(start - this.position, SKIP_BYTES));
     }
-    const bytes = await this.peek(start, size);
+    const bytes = await this.peek(start, size, onWait);
     this.#advance(Math.min(start + size - this.position, this.#held.length));
     return bytes;
   }
