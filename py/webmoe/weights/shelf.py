@@ -35,6 +35,16 @@ class Shelf:
         """The blocks of `run` that another tab has stored in the meantime."""
         return []
 
+    def stubbed(self, run: range) -> list[int]:
+        """The blocks of `run` that have a stub: first bytes, from a request that was cut off."""
+        return []
+
+    def stub(self, block: int) -> Any:
+        return None
+
+    def stub_keeper(self, block: int) -> Any:
+        return None
+
     def drop(self, block: int) -> None:
         self.schedule.drop(block)
         self.holder.drop(block)
@@ -55,6 +65,15 @@ class DiskShelf(Shelf):
     def adopt(self, run: range) -> list[int]:
         return list(compress(run, self.holder.listed(run.start, run.stop).to_bytes()))
 
+    def stubbed(self, run: range) -> list[int]:
+        return list(self.holder.stubbed(run.start, run.stop))
+
+    def stub(self, block: int) -> Any:
+        return self.holder.stub(block)
+
+    def stub_keeper(self, block: int) -> Any:
+        return self.holder.stubKeeper(block)
+
     async def scrub(self) -> None:
         """Drops every damaged block."""
         for block in range(len(self.schedule.blocks)):
@@ -70,7 +89,7 @@ class MemoryShelf(Shelf):
     storage = "memory"
 
     def __init__(self, runtime: Any, blocks: Blocks, limit_bytes: int, pinned: range) -> None:
-        holder = runtime.MemoryBlocks.new(to_js(blocks.bounds))
+        holder = runtime.MemoryBlocks.new(_layout(blocks))
         super().__init__(holder, Schedule(blocks, bytes(len(blocks))))
         self._pinned = pinned
         self._free_bytes = limit_bytes - blocks.size_bytes(pinned)
@@ -102,7 +121,7 @@ async def reserve_disk(
                 await other.discard()
     holder = None
     try:
-        holder = await entry.open_blocks(to_js(blocks.bounds), say_waiting)
+        holder = await entry.open_blocks(_layout(blocks), say_waiting)
         # Another tab may have deleted the entry since its header was read.
         if not model.cached_as or not await entry.manifest():
             for name, content in _description(model, blocks, summary):
@@ -110,10 +129,14 @@ async def reserve_disk(
         return DiskShelf(holder, blocks)
     except BaseException:
         if holder:
-            holder.close()
+            await holder.close()
         if not await entry.manifest():
             await entry.discard()
         raise
+
+
+def _layout(blocks: Blocks) -> Any:
+    return to_js({"bounds": blocks.bounds, "partStarts": blocks.part_starts})
 
 
 def _description(
