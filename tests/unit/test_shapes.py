@@ -5,7 +5,8 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from gguf import GGUFReader
+from gguf import GGUFReader, quants
+from gguf.vocab import bytes_to_unicode
 
 from tiny import llama_cpp
 from webmoe.cli.shapes import SHAPES, random_model, write_random_model
@@ -47,6 +48,20 @@ def test_llama_cpp_runs_it_with_small_activations_and_even_routing(shape, tmp_pa
     assert all(0 < values.max() < 64 * 10**2 for values in inputs.values())  # sums of squares
     if "num_experts" in config:
         assert np.mean(inputs["blk.0.ffn_down_exps.weight.counts"] > 0) > 0.9
+
+
+@pytest.mark.parametrize(("shape", "head"), [("olmoe-1b-7b", "output"), ("qwen3-4b", "token_embd")])
+def test_the_likeliest_tokens_are_whole_characters(shape, head, monkeypatch):
+    monkeypatch.setitem(SHAPES[shape].config, "vocab_size", 2000)
+    model = random_model(shape, "published", layers=1)
+    tensor = model.tensors[f"{head}.weight"]
+    rows = quants.dequantize(tensor.read(np.arange(2000)), tensor.type)
+    logits = np.random.default_rng(0).normal(size=(50, rows.shape[1])) @ rows.T
+    byte_of = {letter: byte for byte, letter in bytes_to_unicode().items()}
+    texts = model.metadata["tokenizer.ggml.tokens"]
+    drawn = {texts[token] for token in logits.argsort()[:, -40:].ravel()}
+    assert len(drawn) > 500
+    assert all(bytes(map(byte_of.get, text)).isascii() for text in drawn)
 
 
 @pytest.mark.parametrize(

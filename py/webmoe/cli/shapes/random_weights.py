@@ -17,6 +17,7 @@ from webmoe.cli.convert.families.gemma4 import layers_of
 from webmoe.cli.convert.families.rope import rope_frequencies
 from webmoe.cli.convert.model import Array, Tensor, Tensors
 from webmoe.cli.shapes.layout import Shapes
+from webmoe.cli.shapes.vocabulary import PARTIAL_TOKENS
 
 DISTINCT_ROWS = 262_147  # a prime, above any vocabulary: no two tokens get the same logit
 BRANCH_GAIN = 0.1
@@ -38,7 +39,8 @@ def random_tensors(shapes: Shapes, types: dict[str, Type], config: Config) -> Te
 
     def matrix(name: str, shape: tuple[int, ...]) -> Tensor:
         deviation = 1 / math.sqrt(shape[-1])
-        if name in ("token_embd.weight", "output.weight"):
+        is_table = name in ("token_embd.weight", "output.weight")
+        if is_table:
             deviation = embedding
         elif ".attn_output." in name or ".ffn_down" in name:
             deviation *= BRANCH_GAIN
@@ -46,7 +48,14 @@ def random_tensors(shapes: Shapes, types: dict[str, Type], config: Config) -> Te
             return Tensor.of(random.normal(0, deviation, shape))
         rows = stock(types[name], shape[-1], deviation)
         start, stride = random.integers(1, DISTINCT_ROWS, 2)
-        return Tensor(shape, lambda at: rows[(start + at * stride) % DISTINCT_ROWS], types[name])
+
+        def read(at: Array) -> Array:
+            picked: Array = rows[(start + at * stride) % DISTINCT_ROWS]
+            if is_table:  # they must never be drawn: wllama fails on text that is not UTF-8
+                picked[np.isin(at, PARTIAL_TOKENS)] = 0
+            return picked
+
+        return Tensor(shape, read, types[name])
 
     def vector(name: str, shape: tuple[int, ...]) -> Tensor:
         value: float | Array = 1

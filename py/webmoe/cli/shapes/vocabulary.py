@@ -10,6 +10,8 @@ from gguf.vocab import bytes_to_unicode
 from webmoe.cli.convert.model import Metadata
 
 SPECIAL = ["<|im_start|>", "<|im_end|>"]
+# The tokens that are only a part of a character.
+PARTIAL_TOKENS = [token for token, byte in enumerate(bytes_to_unicode()) if byte > 127]
 CHAT_TEMPLATE = (
     "{% for message in messages %}"
     "<|im_start|>{{ message.role }}\n{{ message.content }}<|im_end|>\n"
