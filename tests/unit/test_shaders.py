@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from random import Random
 
 import pytest
 
@@ -11,6 +12,8 @@ from webmoe.cli.browser import find_browser
 from webmoe.cli.shapes import SHAPES
 from webmoe.decode.memory import Planner, Wishes
 from webmoe.gpu.adapter import has_packed_dots
+from webmoe.gpu.kernels.matvec_cut import cut_matvec
+from webmoe.gpu.matrix import Matrix, RowFormat, Rows
 from webmoe.gpu.shaders import Kernel, compose
 from webmoe.gpu.tape import Extent
 from webmoe.gpu.tuning import Limits, Tuning, choose_tuning
@@ -111,3 +114,21 @@ def test_the_fallback_multiplies_floats():
         return any(("PACKED", True) in kernel.constants for kernel in tape.grids)
 
     assert is_packed(half_cache=True) and not is_packed(half_cache=False)
+
+
+def test_any_product_is_cut_within_any_adapters_limits():
+    random = Random(0)
+    for _ in range(300):
+        limits = Limits(
+            2**30, random.choice([2**14, 2**15, 49152]), random.choice([256, 384, 1024])
+        )
+        tuning = choose_tuning(limits, software=False, packed_dots=random.random() < 0.5)
+        groups, ranks = round(1024 ** random.random()), random.choice([1, 1, 3, 16])
+        outputs = random.choice([round(300_000 ** random.random()), 262_144])
+        form = RowFormat(WEIGHT_TYPES[random.choice(["f16", "q4_0"])], 32 * groups)
+        halves = [[Rows("w", form, outputs, None)]] * random.choice([1, 2])
+        taken = random.choice([0, 4096])
+        cut = cut_matvec(tuning, Matrix(halves, 2**40), ranks, groups, taken)
+        assert cut.threads <= limits.workgroup_threads
+        assert cut.workgroup_bytes + taken <= limits.workgroup_bytes
+        assert outputs <= 65_535 * cut.outputs

@@ -101,9 +101,7 @@ def _for_chunk(tape: Tape, heads: Heads, inputs: dict[str, Any], results: dict[s
     )
     tuning, sharing = tape.tuning, heads.count // heads.kv_count
     threads, rows = max(tuning.attention_threads, heads.size // 4), tuning.attention_rows
-    while (
-        _workgroup_bytes(heads, rows, 4 * ceil_div(rows, 4) + 1, threads) > tuning.workgroup_bytes
-    ):
+    while not _fits(tuning, heads, rows, (4 * ceil_div(rows, 4) + 1) * threads):
         rows = ceil_div(rows, 2)
     tape.dispatch(
         "attention_chunk",
@@ -139,10 +137,8 @@ def _for_token(tape: Tape, heads: Heads, inputs: dict[str, Any], results: dict[s
         return
 
     sizes = _cut_token(tuning, heads, tuning.split_threads, min(sharing, tuning.split_rows))
-    columns, block_keys = (
-        ceil_div(sharing, sizes["ROWS"]),
-        sizes["THREADS"] // quads * sizes["BATCH"],
-    )
+    columns = ceil_div(sharing, sizes["ROWS"])
+    block_keys = sizes["THREADS"] // quads * sizes["BATCH"]
     max_splits = max(tuning.split_workgroups // (columns * heads.kv_count), 1)
     partials = Buffer("partials", heads.count * max_splits * (quads + 1) * CHUNK_BYTES)
 
@@ -167,13 +163,15 @@ def _for_token(tape: Tape, heads: Heads, inputs: dict[str, Any], results: dict[s
 
 
 def _cut_token(tuning: Tuning, heads: Heads, threads: int, rows: int) -> dict[str, Any]:
-    """Whole values to a workgroup, and as many of `rows` as fit in its memory."""
+    """Whole values to a workgroup. Rows give way to its memory first, then threads."""
     quads = heads.size // 4
-    threads = max(threads // quads, 1) * quads
-    while rows > 1 and _workgroup_bytes(heads, rows, 7 * rows, threads) > tuning.workgroup_bytes:
-        rows = ceil_div(rows, 2)
-    return {"THREADS": threads, "ROWS": rows, "BATCH": math.gcd(quads, _TOKEN_LOADS)}
+    slices = max(threads // quads, 1)
+    while not _fits(tuning, heads, rows, 7 * rows * slices * quads):
+        rows, slices = (ceil_div(rows, 2), slices) if rows > 1 else (1, slices // 2)
+    return {"THREADS": slices * quads, "ROWS": rows, "BATCH": math.gcd(quads, _TOKEN_LOADS)}
 
 
-def _workgroup_bytes(heads: Heads, rows: int, thread_words: int, threads: int) -> int:
-    return WORD_BYTES * ((rows + 2) * heads.size * 5 // 4 + rows + thread_words * threads)
+def _fits(tuning: Tuning, heads: Heads, rows: int, own_words: int) -> bool:
+    """Whether a kernel's own arrays fit in workgroup memory beside those of parts/heads.wgsl."""
+    words = (rows + 2) * heads.size * 5 // 4 + rows + own_words
+    return WORD_BYTES * words <= tuning.workgroup_bytes

@@ -91,16 +91,20 @@ def _cut(tuning: Tuning, staged: Cut, outputs: int, ranks: int, taken_bytes: int
         cut = replace(direct, teams=tuning.most_threads)
         return replace(cut, tiles=ceil_div(outputs, cut.outputs * MAX_WORKGROUPS))
 
+    def fits(cut: Cut) -> bool:
+        return cut.workgroup_bytes + taken_bytes <= tuning.workgroup_bytes
+
     share = ceil_div(outputs, max(tuning.workgroups // ranks, 1))
     for blank in (staged, direct):
         blank = replace(blank, rows=min(blank.rows, share))
         bundles = ceil_div(share, blank.rows)
-        for parts in range(1, ceil_div(bundles, 2) + 1):
-            cut = _spread(tuning, blank, ceil_div(bundles, parts))
-            fits = cut.workgroup_bytes + taken_bytes <= tuning.workgroup_bytes
-            if fits and cut.tiles <= tuning.most_tiles:
-                return cut
-    return cut
+        fewest = max(min(bundles, 2), ceil_div(outputs, blank.rows * MAX_WORKGROUPS))
+        smallest = _spread(tuning, blank, fewest)
+        if fits(smallest):
+            sizes = (ceil_div(bundles, parts) for parts in range(1, bundles // fewest + 1))
+            cuts = (_spread(tuning, blank, size) for size in sizes)
+            return next((c for c in cuts if fits(c) and c.tiles <= tuning.most_tiles), smallest)
+    return smallest
 
 
 def _spread(tuning: Tuning, blank: Cut, bundles: int) -> Cut:
