@@ -79,6 +79,7 @@ def _kernel_cases():
         for check, table in tables.items():
             for row, arguments in enumerate(table):
                 yield _on_blocks(f"kernels:{check}", tuning, *arguments, label=row)
+        yield _on_blocks("kernels:extreme_inputs", tuning)
         yield _on_blocks("kernels:sandwich_norms", tuning, 2816)
         yield _on_blocks("kernels:short_convolution", tuning)
         yield _on_blocks("kernels:delta_rule", tuning, 20)

@@ -26,7 +26,8 @@ var<workgroup> slice_totals: array<array<f32, SLICES>, ROWS>;
 
 // Keeps a load off the place that is being written. What it gets there or past it is not used.
 fn stored(position: u32) -> u32 {
-    return select(position, select(cursor.position - 1, 1, cursor.position == 0), position >= cursor.position);
+    let elsewhere = select(cursor.position - 1, 1, cursor.position == 0);
+    return select(position, elsewhere, position >= cursor.position);
 }
 
 fn score_part(key: u32, part: u32, loaded: array<Cached, BATCH>, fresh: bool) {

@@ -33,6 +33,20 @@ async def weight_type(tuning, name):
         await _gathers(rig, matrix, values, transposed=False)
 
 
+async def extreme_inputs(tuning):
+    """Packed dots scale their input, which must not show. What is not finite must stay so."""
+    async with Rig(tuning) as rig:
+        import numpy as np
+
+        matrix, [[values]] = rig.matrix([[("q4_0", 37)]], 96)
+        x = rig.normal(7, 96) * [[1e-20], [1e20], [1], [1], [0], [1], [1]]
+        x[2, 5], x[3, 16:48], x[5, 70], x[6, 70] = 3000, 0, np.nan, -np.inf
+        found = await rig.run(lambda _, x: Linear(matrix)(x), x, singly=range(7))
+        for row in range(4):
+            assert_close(found[[row]], x[[row]] @ values.T)
+        assert (found[4] == 0).all() and not np.isfinite(found[5:]).any()
+
+
 async def gathers(name, rows, columns, transposed):
     async with Rig("own") as rig:
         matrix, [[values]] = rig.matrix([[(name, rows)]], columns, shards=2)

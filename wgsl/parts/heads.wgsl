@@ -5,6 +5,7 @@
 // Row r is head r % SHARING of that KV head, for token r / SHARING.
 
 #include parts/cursor
+#include parts/kv_cache
 #include parts/maths
 #include parts/projections
 
@@ -14,37 +15,6 @@ var<storage> turns: array<u32>;  // per pair of dimensions: turns per position, 
 var<storage> norms: array<vec4f>;  // the queries' weights, then the keys'
 #end
 
-// The cache is a ring of CAPACITY positions.
-// keys: [KV head, page, quad, position in the page], so that neighbouring threads read
-// neighbouring keys, and a page is one stretch of memory.
-// values: [KV head, position, quad].
-#if HALF_CACHE
-alias Cached = vec2u;
-fn widen(cached: Cached) -> vec4f {
-    return vec4f(unpack2x16float(cached.x), unpack2x16float(cached.y));
-}
-fn narrow(value: vec4f) -> Cached {
-    return vec2u(pack2x16float(value.xy), pack2x16float(value.zw));
-}
-#else
-alias Cached = vec4f;
-fn widen(cached: Cached) -> vec4f {
-    return cached;
-}
-fn narrow(value: vec4f) -> Cached {
-    return value;
-}
-#end
-#if FRESH
-var<storage, read_write> keys: array<Cached>;
-var<storage, read_write> values: array<Cached>;
-var<storage, read_write> tripped: atomic<u32>;
-#else
-var<storage> keys: array<Cached>;
-var<storage> values: array<Cached>;
-#end
-
-const QUADS = HEAD / 4;
 const SHARING = HEADS / KV_HEADS;
 const KEY = ROWS;  // where the fresh key and value are among the vectors
 const VALUE = ROWS + 1;
@@ -54,23 +24,6 @@ var<workgroup> vectors: array<array<vec4f, QUADS>, VECTORS>;
 #if norms
 var<workgroup> head_squares: array<array<array<f32, BATCH>, QUADS / BATCH>, VECTORS>;
 #end
-
-fn oldest_visible(position: u32) -> u32 {
-    return max(position + 1, WINDOW) - WINDOW;
-}
-
-fn place_of(kv_head: u32, position: u32) -> u32 {
-    return kv_head * CAPACITY + select(position % CAPACITY, position, WINDOW >= CAPACITY);
-}
-
-fn key_index(kv_head: u32, position: u32, quad: u32) -> u32 {
-    let place = place_of(kv_head, position);
-    return (place / PAGE * QUADS + quad) * PAGE + place % PAGE;
-}
-
-fn value_index(kv_head: u32, position: u32, quad: u32) -> u32 {
-    return place_of(kv_head, position) * QUADS + quad;
-}
 
 // Where a vector comes from, in quads.
 struct Source {
@@ -101,20 +54,6 @@ fn weighted(source: Source, quad: u32) -> vec4f {
 #else
     return projections[source.at + quad];
 #end
-}
-
-// Of `phase` / 2^32 turns. WGSL's own `sin` and `cos` promise only 11 bits.
-fn cos_sin(phase: u32) -> vec2f {
-    let quarter = (phase + 0x20000000) >> 30;
-    let x = f32(bitcast<i32>(phase - (quarter << 30))) * 1.4629180793e-9;
-    var series = vec2f(1);
-#unroll i 4
-    const n = f32(8 - 2 * i);
-    series = 1 - series * x * x * (1 / vec2f(n * (n - 1), n * (n + 1)));
-#end
-    series.y *= x;
-    let half = select(series, vec2f(-series.y, series.x), quarter % 2 == 1);
-    return select(half, -half, quarter >= 2);
 }
 
 // The dimensions that those of a quad turn with.

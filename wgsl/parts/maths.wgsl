@@ -24,3 +24,17 @@ fn bounded_tanh(x: f32) -> f32 {
 fn inverse_rms(squares: f32, count: u32, epsilon: f32) -> f32 {
     return inverseSqrt(squares / f32(count) + epsilon);
 }
+
+// The cosine and sine of `phase` / 2^32 turns. WGSL's own `sin` and `cos` promise only 11 bits.
+fn cos_sin(phase: u32) -> vec2f {
+    let quarter = (phase + 0x20000000) >> 30;
+    let x = f32(bitcast<i32>(phase - (quarter << 30))) * 1.4629180793e-9;
+    var series = vec2f(1);
+#unroll i 4
+    const n = f32(8 - 2 * i);
+    series = 1 - series * x * x * (1 / vec2f(n * (n - 1), n * (n + 1)));
+#end
+    series.y *= x;
+    let half = select(series, vec2f(-series.y, series.x), quarter % 2 == 1);
+    return select(half, -half, quarter >= 2);
+}

@@ -11,7 +11,7 @@ from webmoe.gpu.tuning import Tuning
 MAX_HEAD_SIZE = 512
 NO_WINDOW = 2**30
 _TOKEN_LOADS = 8  # of keys, and as many of values, in flight in each thread
-PAGE_KEYS = 32  # wgsl/parts/heads.wgsl
+PAGE_KEYS = 32  # wgsl/parts/kv_cache.wgsl
 
 
 class Rope(NamedTuple):
