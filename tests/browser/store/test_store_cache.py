@@ -168,6 +168,26 @@ def test_two_tabs_work_at_once_and_share_what_they_fetch(tab, second_tab, home, 
     second.close()
 
 
+def test_a_slower_tab_does_not_turn_a_stored_block_into_a_stub(tab, second_tab, home, sample):
+    model = sample(width=400)
+    url = home.put("model.gguf", model.content)
+    slower = second_tab.load(url, patience={"stall_seconds": 0.8, "retries": 0})
+    slower.digests(model.dense)
+    faster, piece = tab.load(url), expert(0, 1)[:1]
+    faster.digests(model.dense)
+    home.faults.append(Fault(delay_seconds=0.5, stall_after=500_000))
+    slower.begin("digests", piece)
+    while home.faults:
+        slower.ended(0.01)
+    faster.digests(piece)
+    with refused("network-failed"):
+        slower.finish()
+    slower.close()
+    faster.close()
+    home.unreachable = True
+    assert tab.load(url).digests(piece) == model.digests(piece)
+
+
 def test_two_stores_in_one_worker_download_together(tab, away, sample):
     model = sample(width=200)
     url = away.put("model.gguf", model.content)

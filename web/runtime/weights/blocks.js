@@ -137,6 +137,7 @@ export class DiskBlocks extends Blocks {
     return (bytes) => {
       if (bytes.length < kept + STUB_STEP_BYTES) return;
       try {
+        if (this.listed(block, block + 1)[0]) return; // another tab has stored all of it
         writeAll(this.#file, bytes.subarray(kept), this.#dataStart + this.bounds[block] + kept);
         this.#enter(block, bytes.length, checksum(bytes, block));
         kept = bytes.length;
