@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import sys
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib.resources import files
@@ -157,9 +156,9 @@ async def unloading(name, waits):
             await asyncio.sleep(0.3)
             gc.collect()
             assert spy.liveBytes == 0
-            held.append((sys.getallocatedblocks(), _module._hiwire_num_refs()))
-    (blocks, proxies), (later_blocks, later_proxies) = held[1], held[-1]
-    assert later_blocks - blocks < 1000 and later_proxies - proxies < 10, held
+            held.append((len(gc.get_objects()), _module._hiwire_num_refs()))
+    (objects, proxies), (later_objects, later_proxies) = held[1], held[-1]
+    assert later_objects - objects < 1000 and later_proxies - proxies < 10, held
 
 
 async def cancelled_loads(name):
