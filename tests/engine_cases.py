@@ -102,7 +102,7 @@ def _engine_cases():
     for model, checks in {
         "olmoe": "paging:once_to_a_chunk paging:counts plans:probes plans:cpu_routing "
         "plans:profile plans:limited_fallback sampling:seeds faults:no_gpu "
-        "faults:failed_allocations faults:device_loss faults:nudging",
+        "paging:in_small_batches faults:failed_allocations faults:device_loss faults:nudging",
         "gpt-oss": "plans:scheduling plans:vector_path plans:cpu_routing paging:budget_is_kept",
         "qwen35moe": "plans:vector_path plans:threshold prefixes:at_once faults:short_submissions",
         "lfm2moe": "plans:scheduling plans:cpu_routing",

@@ -72,6 +72,27 @@ async def same_as_resident(name, seed, software_rounds):
     assert after["misses"] > before["misses"] and after["evictions"] > before["evictions"]
 
 
+async def in_small_batches(name):
+    """A real model's misses fill several staging buffers, and layers are played between them."""
+    prompt, expected = await oracle(name)
+    play_up_to, reached = flights.Flights._play_up_to, set()
+
+    def spy(self, mixture):
+        reached.add(mixture)
+        play_up_to(self, mixture)
+
+    with (
+        one_device(),
+        patch("webmoe.gpu.upload._RINGS", [(2**14, 3)]),
+        patch.object(flights.Flights, "_play_up_to", spy),
+    ):
+        async with fresh(name) as engine:
+            await lay_out(engine, expert_slots=engine.info["expertsUsed"])
+            plan = {"pass_layers": 40}
+            assert await tokens_of(engine, prompt, len(expected), plan=plan) == expected
+    assert {0, 1, None} <= reached
+
+
 async def once_to_a_chunk(name):
     engine = await shared(name)
     await lay_out(engine, expert_slots=engine.info["expertsUsed"])
