@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from webmoe.errors import WebmoeError
+from webmoe.errors import unloaded
 from webmoe.weights.blocks import cut_before, runs_of
 from webmoe.weights.network import Progress
 from webmoe.weights.remote_file import Receiver, RemoteFile
@@ -90,7 +90,7 @@ class Download:
             self._fill()
 
     async def close(self) -> None:
-        self._fail(WebmoeError("unloaded", "The model was unloaded. Load it again."))
+        self._fail(unloaded())
         await asyncio.gather(*self._requests, return_exceptions=True)
 
     def _to_request(self, blocks: Iterable[int]) -> list[range]:

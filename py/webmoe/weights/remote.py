@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from webmoe.errors import WebmoeError
+from webmoe.errors import WebmoeError, unloaded
 from webmoe.weights.base import Store
 from webmoe.weights.blocks import Blocks, union
 from webmoe.weights.cache import CacheEntry
@@ -178,4 +178,4 @@ class RemoteStore(Store):
 
     def _check_open(self) -> None:
         if not self._open:
-            raise WebmoeError("unloaded", "The model is not loaded. Load it again.")
+            raise unloaded()
