@@ -38,6 +38,17 @@ def test_search_rename_and_delete(tab):
     expect(tab.answer_text).to_have_text("They grow in orchards")
 
 
+def test_a_message_sent_after_going_back_to_a_deleted_chat_is_saved(tab):
+    tab.ask("Gone")
+    tab.saved_chats.hover()
+    tab.button("Delete chat").click()
+    tab.button("Delete").click()
+    expect(tab.saved_chats).to_have_count(0)
+    tab.page.go_back()
+    tab.ask("Kept")
+    expect(tab.saved_chats).to_have_text(["Kept"])
+
+
 def test_older_chats_are_a_click_or_a_search_away(tab):
     chats = [archive_of(f"Chat {n}", [f"Text {n}."])["chats"][0] for n in range(10, 90)]
     tab.import_chats({**archive_of("", []), "chats": chats})

@@ -26,7 +26,6 @@ export class Chats {
     addEventListener("popstate", followAddress);
     this.#otherTabs.onmessage = ({ data }) => this.#catchUp(data);
     await Promise.all([followAddress(), this.#reloadList()]).catch((error) => this.#warn(error));
-    if (this.#messages.value.length === 0) this.#show(null);
   }
 
   /** Null opens a new, empty chat. */
@@ -115,7 +114,13 @@ export class Chats {
       this.#anchorId.value = null;
       this.#messages.value = [];
     });
-    await this.#reloadMessages();
+    try {
+      await this.#reloadMessages();
+    } finally {
+      // The address may name a deleted chat, in which nothing more would be saved.
+      const isGone = chatId === this.openId.value && this.#messages.value.length === 0;
+      if (isGone) this.openId.value = null;
+    }
   }
 
   async #reloadMessages() {
