@@ -49,6 +49,18 @@ def test_a_message_sent_after_going_back_to_a_deleted_chat_is_saved(tab):
     expect(tab.saved_chats).to_have_text(["Kept"])
 
 
+def test_the_search_box_shows_its_query_after_the_list_was_empty(tab):
+    tab.ask("Apples")
+    search = tab.page.get_by_label("Search chats")
+    search.fill("apples")
+    tab.saved_chats.hover()
+    tab.button("Delete chat").click()
+    tab.button("Delete").click()
+    expect(search).to_have_count(0)
+    tab.ask("Boats")
+    expect(search).to_have_value("apples")
+
+
 def test_older_chats_are_a_click_or_a_search_away(tab):
     chats = [archive_of(f"Chat {n}", [f"Text {n}."])["chats"][0] for n in range(10, 90)]
     tab.import_chats({**archive_of("", []), "chats": chats})

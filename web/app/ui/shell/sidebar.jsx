@@ -84,7 +84,13 @@ function ChatList() {
     <>
       <label class="search">
         <Search />
-        <input type="search" aria-label="Search chats" placeholder="Search" onInput={onInput} />
+        <input
+          type="search"
+          aria-label="Search chats"
+          placeholder="Search"
+          value={query.value}
+          onInput={onInput}
+        />
       </label>
       <nav class="chat-list" aria-label="Saved chats">
         {shown.length === 0 && <p class="hint">No chat mentions that.</p>}
