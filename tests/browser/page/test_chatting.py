@@ -40,6 +40,18 @@ def test_stop_keeps_the_partial_answer_and_the_next_question_follows_it(tab):
     assert last_prompt(tab) == ["Count", "one two ", "Go on"]
 
 
+def test_escape_stops_only_the_answer_of_the_open_chat(tab):
+    tab.script(answer="one two", holdAt=1)
+    tab.send("Count")
+    expect(tab.answer_text).to_have_text("one")
+    tab.button("New chat").click()
+    tab.message_box.press("Escape")
+    tab.button("Count").click()
+    expect(tab.answers).to_have_attribute("aria-busy", "true")
+    tab.message_box.press("Escape")
+    expect(tab.answers).to_contain_text("Stopped")
+
+
 def test_editing_and_regenerating_keep_the_earlier_versions(tab):
     tab.script(answer="First try")
     tab.ask("Original")

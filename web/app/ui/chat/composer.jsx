@@ -41,7 +41,7 @@ export function Composer() {
           text={draft.text}
           focusKey={`${chats.openId.value} ${latestAnswer?.id}`}
           onSubmit={send}
-          onEscape={stop}
+          onEscape={() => isAnswering && stop()}
           onPaste={onPaste}
         />
         <div class="composer-tools">
