@@ -23,6 +23,14 @@ def test_text_and_pdf_files_show_their_cost_and_reach_the_model(tab):
         assert part in prompt
 
 
+def test_text_that_holds_a_replacement_character_is_still_text(tab):
+    tab.attach({"a.log": "caf\ufffd".encode("utf-8-sig"), "b.log": "\ufeffné".encode("utf-16-be")})
+    expect(tab.button("Remove b.log")).to_be_visible()
+    tab.ask("Why?")
+    prompt = tab.calls("create")[0]["messages"][-1]["content"]
+    assert "\ncaf\ufffd\n" in prompt and "\nné\n" in prompt
+
+
 def test_a_japanese_pdf_that_names_its_character_map_is_read(tab):
     text = f"BT /F 12 Tf 9 9 Td <{'日本語'.encode('utf-16-be').hex()}> Tj ET"
     font = (
@@ -49,6 +57,7 @@ def test_a_file_with_no_text_is_refused_before_sending(tab):
         ("scan.pdf", pdf_of(tab, drawing), "scan.pdf has no text in it"),
         ("broken.pdf", b"%PDF-1.7 and no more", "broken.pdf could not be read as a PDF"),
         ("photo.png", b"\x89PNG\r\n\x1a\n\0\0", "photo.png is neither a PDF nor UTF-8 text"),
+        ("latin.txt", "café".encode("latin-1"), "latin.txt is neither a PDF nor UTF-8 text"),
         ("empty.txt", b"\n", "empty.txt is empty"),
         ("huge.txt", b"a" * 8_000_001, "huge.txt is larger than 8.0 MB"),
     ]:

@@ -3,6 +3,7 @@ import { formatBytes, formatCount } from "../format.js";
 const MAX_PDF_BYTES = 100e6;
 const MAX_CHARACTERS = 2e6; // more than any context holds
 const MAX_TEXT_BYTES = 4 * MAX_CHARACTERS;
+const BYTE_ORDER_MARKS = { "255,254": "utf-16le", "254,255": "utf-16be" };
 
 /** `{ name, text }` of a text or PDF file. Throws an error that says why it cannot be used. */
 export async function readAttachment(file) {
@@ -35,16 +36,23 @@ async function readPdf(file) {
 }
 
 async function readText(file) {
-  // Unlike Blob.text(), FileReader honours the byte order mark that Windows puts on UTF-16.
-  const text = await new Promise((resolve, reject) => {
-    const reader = new FileReader();
-    reader.onload = () => resolve(reader.result);
-    reader.onerror = () => reject(new Error(`${file.name} could not be read. Is it a folder?`));
-    reader.readAsText(file);
+  const buffer = await file.arrayBuffer().catch(() => {
+    throw new Error(`${file.name} could not be read. Is it a folder?`);
   });
-  if (!text.trim()) throw new Error(`${file.name} is empty.`);
-  if (text.includes("\0") || text.includes("\ufffd")) {
+  const text = decode(new Uint8Array(buffer));
+  if (text === null || text.includes("\0")) {
     throw new Error(`${file.name} is neither a PDF nor UTF-8 text. Save it as one of those.`);
   }
+  if (!text.trim()) throw new Error(`${file.name} is empty.`);
   return text;
+}
+
+/** Null unless `bytes` are UTF-8, or UTF-16 with the byte order mark that Windows puts on it. */
+function decode(bytes) {
+  const encoding = BYTE_ORDER_MARKS[bytes.subarray(0, 2).join()] ?? "utf-8";
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch {
+    return null;
+  }
 }
