@@ -144,6 +144,15 @@ def test_the_fetch_adapter_answers_mistakes_as_openai_does(tab):
     assert (refused["status"], refused["param"], missing["status"]) == (400, "top_p", 404)
 
 
+@pytest.mark.parametrize("body", ["{oops", "null"])
+def test_the_fetch_adapter_refuses_a_body_that_is_no_json_object(tab, body):
+    ask = """async (body) => {
+      const response = await engine.fetch("/v1/completions", { method: "POST", body });
+      return [response.status, (await response.json()).error.code];
+    }"""
+    assert tab.evaluate(ask, body) == [400, "bad-parameter"]
+
+
 def test_calls_leave_nothing_in_the_heap(tab):
     before, after = tab.evaluate("""async () => {
       const heavy = { ...request, user: "x".repeat(1e6), max_tokens: 1 };

@@ -1,5 +1,7 @@
 // Answers OpenAI's HTTP requests from an engine, for clients that accept a `fetch` of their own.
 
+import { WebmoeError } from "./errors.js";
+
 const SERVER_FAULTS = new Set(["internal", "device-lost", "worker-crashed", "unloaded"]);
 
 export async function openAiFetch(engine, request) {
@@ -14,14 +16,21 @@ export async function openAiFetch(engine, request) {
   }
 
   const { completions } = pathname.endsWith("/chat/completions") ? engine.chat : engine;
-  const body = await request.json();
   try {
+    const body = await readBody(request);
     const answer = await completions.create(body, { signal: request.signal });
     return body.stream ? eventStream(answer, request) : jsonResponse(answer);
   } catch (error) {
     request.signal.throwIfAborted();
     return jsonResponse(errorBody(error), SERVER_FAULTS.has(error.code) ? 500 : 400);
   }
+}
+
+async function readBody(request) {
+  const body = await request.json().catch(() => null);
+  if (body && typeof body === "object" && !Array.isArray(body)) return body;
+  const message = "The request's body must be a JSON object.";
+  throw new WebmoeError({ code: "bad-parameter", message });
 }
 
 function eventStream(chunks, request) {
