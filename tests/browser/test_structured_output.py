@@ -154,6 +154,11 @@ def test_a_strict_tool_may_be_left_alone_but_not_misused(run):
             ['"http://"', '"https://a.no"', '"https://ab.no"', '"ftp://a.no"'],
         ),
         (
+            {"enum": [1, 2, 3, "a", "bb", "cc", None], "exclusiveMinimum": 1, "maximum": 2}
+            | {"minLength": 2, "pattern": "[ab]"},
+            ["1", "2", "3", '"a"', '"bb"', '"cc"', "null"],
+        ),
+        (
             record(["b"], a=INTEGER, b=STRING, c=INTEGER),
             ['{"b": "\\u00e9</s>"}', '{"a": 1, "b": "", "c": 2}', '{"a": 1}', '{"b": 1}', "{}"],
         ),
@@ -184,6 +189,7 @@ def test_no_special_token_can_stand_inside_a_string(run):
         ({"type": "integer", "minimum": 0.2, "maximum": 0.8}, "no number"),
         ({"type": "array", "minItems": 10**9}, "more than"),
         ({"enum": []}, "no value fits"),
+        ({"enum": [[1], [1, 2]], "minItems": 2}, "minItems beside an enum"),
     ],
 )
 def test_a_schema_that_cannot_be_enforced_is_refused(run, schema, cause):

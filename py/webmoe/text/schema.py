@@ -12,7 +12,7 @@ from typing import Any
 from webmoe.errors import WebmoeError
 from webmoe.text.ebnf import Grammar
 from webmoe.text.number_rules import number_rule
-from webmoe.text.schema_parts import Schema, alternatives, has_type, types_of
+from webmoe.text.schema_parts import Schema, alternatives, has_type, meets_limits, types_of
 from webmoe.text.string_rules import string_rule
 from webmoe.text.syntaxes import BARE, JSON, Syntax
 
@@ -61,7 +61,7 @@ class SchemaRules:
         grammar, types = self.grammar, types_of(schema, self._root)
         if "enum" in schema:
             values = [value for value in schema["enum"] if has_type(value, types)]
-            yield from (self._constant(value, syntax) for value in values)
+            yield from (self._constant(v, syntax) for v in values if meets_limits(v, schema))
             return
         inner = JSON if syntax is BARE else syntax
         if "object" in types:

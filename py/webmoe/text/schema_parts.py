@@ -1,7 +1,9 @@
 """Reads JSON schemas: checks their keywords, and resolves references and combinations."""
 
+import re
 from collections.abc import Collection
 from itertools import combinations
+from math import inf
 from typing import Any
 from urllib.parse import unquote
 
@@ -34,10 +36,33 @@ _UNENFORCED = {
     "uniqueItems": False, "minProperties": 0, "propertyNames": {"type": "string"},
     "unevaluatedProperties": True, "unevaluatedItems": True,
 }  # fmt: skip
+_ABOUT_CONTENTS: dict[type, tuple[str, ...]] = {
+    dict: ("properties", "required", "additionalProperties"),
+    list: ("items", "prefixItems", "minItems", "maxItems"),
+}
 
 
 def has_type(value: Any, types: Collection[str]) -> bool:
     return _TYPES[type(value)] in types or (type(value) is int and "number" in types)
+
+
+def meets_limits(value: Any, schema: Schema) -> bool:
+    """Whether a value of an enum follows the keywords beside it. May raise ValueError."""
+    for keyword in _ABOUT_CONTENTS.get(type(value), ()):
+        if keyword in schema:
+            raise ValueError(f"it uses {keyword} beside an enum or a const")
+    if has_type(value, ["number"]):
+        least, above = schema.get("minimum", -inf), schema.get("exclusiveMinimum", -inf)
+        most, below = schema.get("maximum", inf), schema.get("exclusiveMaximum", inf)
+        return bool(least <= value <= most and above < value < below)
+    if isinstance(value, str):
+        try:
+            matches = re.search(schema.get("pattern", ""), value, re.ASCII)
+        except (re.error, OverflowError) as error:
+            raise ValueError(f"pattern cannot be read: {error}") from None
+        least, most = schema.get("minLength", 0), schema.get("maxLength", inf)
+        return bool(matches and least <= len(value) <= most)
+    return True
 
 
 def types_of(schema: Any, root: Schema) -> set[str]:
