@@ -227,6 +227,22 @@ def test_granites_plain_opener_counts_only_where_the_answer_begins():
     assert reply_to("granite", said, tools=TOOLS) == (quoted, "", calls, "tool_calls")
 
 
+@pytest.mark.parametrize(
+    ("said", "request_"),
+    [
+        (f"<tool_call>[{NOW}]", {}),
+        (f"<tool_call>[{NOW}]", {"tools": TOOLS, "tool_choice": "none"}),
+        (f"<tool_call>[{NOW}]", {"tools": TOOLS[:1]}),
+        (f"<tool_call>[{NOW}] is how a call looks.", {"tools": TOOLS}),
+        ("<tool_call> opens a call.", {"tools": TOOLS}),
+    ],
+)
+def test_granites_plain_opener_is_text_unless_only_a_call_of_an_offered_tool_follows(
+    said, request_
+):
+    assert reply_to("granite", said, **request_) == (said, "", [], "stop")
+
+
 def test_a_call_without_a_name_goes_to_the_only_tool():
     said = '<tool_call>[{"arguments": {}}]'
     assert reply_to("granite", said, tools=TOOLS[1:])[2] == [{"name": "now", "arguments": "{}"}]
