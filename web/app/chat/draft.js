@@ -1,6 +1,6 @@
 import { batch, computed, signal } from "@preact/signals";
 import { storedSignal } from "../store/stored-signal.js";
-import { checkFits, TooLongError } from "./prompt.js";
+import { shortestPrompt, TooLongError } from "./prompt.js";
 import { readAttachment } from "./read-attachment.js";
 
 /** The message being typed, with its attachments. The text survives a reload. */
@@ -41,8 +41,9 @@ export class Draft {
   async check(path) {
     const engine = this.#session.engine.value;
     const question = { role: "user", ...this.#contents() };
+    const systemPrompt = this.#settings.systemPrompt.value;
     try {
-      if (engine) await checkFits(engine, this.#settings.systemPrompt.value, [...path, question]);
+      if (engine) await shortestPrompt(engine, systemPrompt, [...path, question]);
       if (this.problem.value instanceof TooLongError) this.problem.value = null;
       return true;
     } catch (error) {

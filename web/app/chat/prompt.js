@@ -27,7 +27,7 @@ export function promptRoom(contextLength) {
  * The prompt without the first `omittedTurns` turns. The system prompt always stays, and so do
  * attachments: those of omitted turns move to the first turn that is kept.
  */
-export function buildPrompt(systemPrompt, path, omittedTurns) {
+function buildPrompt(systemPrompt, path, omittedTurns) {
   const turns = turnsOf(path);
   const [first, ...rest] = turns.slice(omittedTurns);
   const attachments = turns.slice(0, omittedTurns + 1).flatMap((turn) => turn.attachments);
@@ -42,10 +42,7 @@ export function buildPrompt(systemPrompt, path, omittedTurns) {
 /** The prompt with as many turns left out as must be. Throws if even the last is too long. */
 export async function fitPrompt(engine, systemPrompt, path) {
   const room = promptRoom(engine.info.contextLength);
-  const measure = async (omittedTurns) => {
-    const messages = buildPrompt(systemPrompt, path, omittedTurns);
-    return { messages, omittedTurns, promptTokens: await engine.countTokens({ messages }) };
-  };
+  const measure = (omittedTurns) => measurePrompt(engine, systemPrompt, path, omittedTurns);
   const lastTurn = turnsOf(path).length - 1;
   const previousCut = Math.min(path.at(-2)?.omittedTurns ?? 0, lastTurn);
   for (const omittedTurns of new Set([0, previousCut])) {
@@ -53,9 +50,7 @@ export async function fitPrompt(engine, systemPrompt, path) {
     if (prompt.promptTokens <= room) return prompt;
   }
 
-  let best = await measure(lastTurn);
-  if (best.promptTokens > room)
-    throw new TooLongError(best.promptTokens, engine.info.contextLength);
+  let best = await shortestPrompt(engine, systemPrompt, path);
   for (let tooFew = previousCut; best.omittedTurns - tooFew > 1; ) {
     const prompt = await measure(Math.floor((tooFew + best.omittedTurns) / 2));
     if (prompt.promptTokens <= room * FILL_AFTER_CUT) best = prompt;
@@ -64,12 +59,17 @@ export async function fitPrompt(engine, systemPrompt, path) {
   return best;
 }
 
-/** Throws if `path` cannot fit however many turns are left out. */
-export async function checkFits(engine, systemPrompt, path) {
-  const messages = buildPrompt(systemPrompt, path, turnsOf(path).length - 1);
-  const promptTokens = await engine.countTokens({ messages });
+/** The prompt with all turns but the last left out. Throws if even that is too long. */
+export async function shortestPrompt(engine, systemPrompt, path) {
+  const prompt = await measurePrompt(engine, systemPrompt, path, turnsOf(path).length - 1);
   const { contextLength } = engine.info;
-  if (promptTokens > promptRoom(contextLength)) throw new TooLongError(promptTokens, contextLength);
+  if (prompt.promptTokens <= promptRoom(contextLength)) return prompt;
+  throw new TooLongError(prompt.promptTokens, contextLength);
+}
+
+async function measurePrompt(engine, systemPrompt, path, omittedTurns) {
+  const messages = buildPrompt(systemPrompt, path, omittedTurns);
+  return { messages, omittedTurns, promptTokens: await engine.countTokens({ messages }) };
 }
 
 // A turn is a question and its answer. Many templates insist that the two alternate.
