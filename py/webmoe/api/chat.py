@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from webmoe.api.enforcement import reply_grammar
-from webmoe.api.fields import Fields, ParameterError
+from webmoe.api.fields import Fields
 from webmoe.api.generation import Endpoint, Generation, Json
 from webmoe.api.messages import read_messages
 from webmoe.api.options import (
@@ -20,7 +20,7 @@ from webmoe.api.reasoning import read_template_variables
 from webmoe.api.reply import Delta, Reply
 from webmoe.api.structure import Structure, read_structure
 from webmoe.decode.job import Constraint
-from webmoe.errors import WebmoeError
+from webmoe.errors import ParameterError, WebmoeError
 from webmoe.text.reader import Call, Reader
 from webmoe.text.template import ChatTemplate
 

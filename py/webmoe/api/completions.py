@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from webmoe.api.fields import Fields, ParameterError, is_integer, is_list
+from webmoe.api.fields import Fields, is_integer, is_list
 from webmoe.api.generation import Endpoint, Generation, Json
 from webmoe.api.options import OnProgress, Options, read_logprobs_switch, read_options
 from webmoe.api.reply import Delta, Reply
 from webmoe.decode.job import MAX_TOP_LOGPROBS
+from webmoe.errors import ParameterError
 from webmoe.text.reader import Reader, Waits
 
 DEFAULT_MAX_TOKENS = 16  # OpenAI's

@@ -1,10 +1,11 @@
 """The grammar that holds a reply to a request's response_format and tools."""
 
-from webmoe.api.structure import Schema, Structure, Tool
+from webmoe.api.structure import Structure, Tool
 from webmoe.errors import WebmoeError
 from webmoe.text.dialects import Harmony, Tagged
 from webmoe.text.ebnf import Ebnf, Grammar
 from webmoe.text.schema import SchemaRules
+from webmoe.text.schema_parts import Schema
 from webmoe.text.syntaxes import JSON
 from webmoe.text.tool_formats import ToolFormat
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from webmoe.errors import ParameterError as ParameterError
+from webmoe.errors import ParameterError
 
 MAX_DEPTH = 64
 

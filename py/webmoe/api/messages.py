@@ -1,6 +1,7 @@
 """OpenAI's messages, checked and put in the form that chat templates are written for."""
 
-from webmoe.api.fields import Fields, ParameterError
+from webmoe.api.fields import Fields, is_list
+from webmoe.errors import ParameterError
 from webmoe.text.dialects import Message
 
 MAX_MESSAGES = 10_000
@@ -35,7 +36,7 @@ def _read_message(fields: Fields) -> Message:
 
 
 def _read_content(fields: Fields, *, optional: bool) -> str:
-    if not isinstance(fields.get("content"), list | tuple):
+    if not is_list(fields.get("content")):
         return fields.string("content", "" if optional else None)
     texts = []
     for part in fields.children("content"):

@@ -5,8 +5,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from webmoe.api.fields import Fields, ParameterError, is_list
+from webmoe.api.fields import Fields, is_list
 from webmoe.decode.job import MAX_TOP_LOGPROBS, Sampling
+from webmoe.errors import ParameterError
 
 MAX_CHOICES = 128
 MAX_STOPS, MAX_STOP_CHARACTERS = 64, 1000

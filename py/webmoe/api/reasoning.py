@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from webmoe.api.fields import Fields, ParameterError
+from webmoe.api.fields import Fields
+from webmoe.errors import ParameterError
 from webmoe.text.load import EFFORTS
 from webmoe.text.template import ChatTemplate
 

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from webmoe.api.fields import Fields, ParameterError
+from webmoe.api.fields import Fields
+from webmoe.errors import ParameterError
+from webmoe.text.schema_parts import Schema
 
 MAX_TOOLS = 128
-
-Schema = dict[str, Any]
 
 
 @dataclass(frozen=True)
