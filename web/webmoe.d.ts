@@ -46,6 +46,8 @@ export function inspect(source: Source, options?: InspectOptions): Promise<Inspe
 /** Starts Python ahead of the first `load`. */
 export function preload(options?: AssetOptions): Promise<void>;
 export function checkSupport(): Promise<Support>;
+/** The budget, in bytes, of a `load` that names none. */
+export function defaultGpuMemory(options?: AssetOptions): Promise<number>;
 export function listCached(options?: AssetOptions): Promise<CachedModel[]>;
 export function deleteCached(id: string, options?: AssetOptions): Promise<void>;
 /** Times matrix-vector products of each weight type against a plain read, in bytes a second. */

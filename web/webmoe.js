@@ -31,6 +31,10 @@ export async function inspect(source, { assetsUrl, signal, ...options } = {}) {
   return connect(assetsUrl).start(call, { files, signal }).result;
 }
 
+export async function defaultGpuMemory({ assetsUrl } = {}) {
+  return connect(assetsUrl).start({ method: "defaultGpuMemory" }).result;
+}
+
 export async function listCached({ assetsUrl } = {}) {
   return connect(assetsUrl).start({ method: "listCached" }).result;
 }

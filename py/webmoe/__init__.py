@@ -3,7 +3,16 @@
 from webmoe.engine import Engine, load
 from webmoe.errors import WebmoeError
 from webmoe.gpu.bandwidth import bandwidth
-from webmoe.survey import inspect
+from webmoe.survey import default_gpu_memory, inspect
 from webmoe.weights.cache import delete_cached, list_cached
 
-__all__ = ["Engine", "WebmoeError", "bandwidth", "delete_cached", "inspect", "list_cached", "load"]
+__all__ = [
+    "Engine",
+    "WebmoeError",
+    "bandwidth",
+    "default_gpu_memory",
+    "delete_cached",
+    "inspect",
+    "list_cached",
+    "load",
+]

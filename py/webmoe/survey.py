@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from webmoe.decode.memory import Planner
+from webmoe.decode.memory import Planner, default_budget
 from webmoe.decode.program import Program
 from webmoe.gpu.adapter import request_adapter
 from webmoe.models import architecture_of
@@ -28,6 +28,11 @@ def describe(store: Store, planner: Planner, program: Program) -> dict[str, Any]
         "sizeBytes": store.size_bytes,
         "onDemand": store.on_demand,
     }
+
+
+async def default_gpu_memory() -> int:
+    """The budget, in bytes, of a `load` that names none."""
+    return default_budget((await request_adapter()).system_bytes)
 
 
 async def inspect(

@@ -153,6 +153,11 @@ def test_the_fetch_adapter_refuses_a_body_that_is_no_json_object(tab, body):
     assert tab.evaluate(ask, body) == [400, "bad-parameter"]
 
 
+def test_the_default_budget_is_that_of_a_load_that_names_none(tab):
+    budget = tab.evaluate("async () => (await engine.stats()).gpu.budgetBytes")
+    assert tab.evaluate("() => webmoe.defaultGpuMemory()") == budget
+
+
 def test_calls_leave_nothing_in_the_heap(tab):
     before, after = tab.evaluate("""async () => {
       const heavy = { ...request, user: "x".repeat(1e6), max_tokens: 1 };

@@ -49,6 +49,7 @@ function describe({ contextLength = 4096 }) {
 
 export const checkSupport = async () => script.support;
 export const preload = async () => {};
+export const defaultGpuMemory = async () => 4e9;
 export const listCached = async () => [...script.cached];
 
 export async function deleteCached(id) {

@@ -1,9 +1,7 @@
 """What is decided from a header alone: whether a model runs, and in how much memory."""
 
 import math
-import subprocess
 from dataclasses import replace
-from pathlib import Path
 from random import Random
 
 import pytest
@@ -66,19 +64,6 @@ def test_a_30b_model_fits_4_gb_with_its_embedding_table_off_the_gpu():
 
 def test_the_default_budget_leaves_a_small_computer_half_its_memory():
     assert [default_budget(size) for size in (None, 2**32, 2**36)] == [2**32, 2**31, 2**32]
-
-
-@pytest.mark.parametrize("gigabytes", [None, 2, 32])
-def test_the_page_foresees_the_default_budget(gigabytes):
-    session = Path(__file__).parents[2] / "web/app/model/session.js"
-    script = f"""
-        const value = {{ deviceMemory: {gigabytes or "undefined"} }};
-        Object.defineProperty(globalThis, "navigator", {{ value }});
-        const {{ Session }} = await import("{session.as_uri()}");
-        console.log(String(new Session(null, {{ gpuMemory: {{}} }}).gpuMemory.value));
-    """
-    foreseen = subprocess.check_output(["node", "--input-type=module"], input=script, text=True)
-    assert int(foreseen) == default_budget(gigabytes and gigabytes * 2**30)
 
 
 @pytest.mark.parametrize(("budget", "context"), [(8 * GB, 8192), (4 * GB, 4096), (3 * GB, 2048)])

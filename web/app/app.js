@@ -65,6 +65,7 @@ async function startEngine(app) {
     watchEngine(app);
     await webmoe.preload();
     app.storage.watch();
+    app.session.defaultGpuMemory.value = await webmoe.defaultGpuMemory();
   }
   // `webmoe serve` needs no offline copy, and one would outlive it on a port that others use.
   if (!site.served) await keepOffline(app.notices);

@@ -12,7 +12,7 @@ PIXEL = """(canvas, [x, y]) => {
 
 
 def test_the_catalogue_gives_sizes_and_fit_with_the_bundled_model_first(open_tab):
-    tab = open_tab("bundled/", before="delete Navigator.prototype.deviceMemory")
+    tab = open_tab("bundled/")
     expect(tab.page.get_by_text("can run it, on Example Graphics 9000")).to_be_visible()
     expect(tab.model_row("").first).to_contain_text(re.compile("Bundled.*800 MB.*Fits whole"))
     expect(tab.model_row("gpt-oss")).to_contain_text(re.compile("12.1 GB.*Fits, partly on disk"))

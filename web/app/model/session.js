@@ -2,9 +2,6 @@ import { batch, computed, signal } from "@preact/signals";
 import { chosen } from "../store/settings.js";
 import { whenSet } from "../timing.js";
 
-// `default_budget` of decode/memory.py, so that the catalogue need not wait for Python to say what
-// fits. A test holds the two together.
-const USUAL_GPU_MEMORY = Math.min(4, (navigator.deviceMemory ?? 8) / 2) * 2 ** 30;
 const CURED_BY_LOADING_AGAIN = ["device-lost", "worker-crashed"];
 
 /**
@@ -18,7 +15,8 @@ export class Session {
   delay = signal(null); // what the engine is waiting for, in words
   error = signal(null);
   engine = signal(null);
-  gpuMemory = computed(() => this.#settings.gpuMemory.value ?? USUAL_GPU_MEMORY);
+  defaultGpuMemory = signal(null); // the engine's, once Python has started
+  gpuMemory = computed(() => this.#settings.gpuMemory.value ?? this.defaultGpuMemory.value);
   #loading = new AbortController();
   #released = Promise.resolve();
   #api;

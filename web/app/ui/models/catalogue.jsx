@@ -22,7 +22,8 @@ function Offer({ model }) {
   const { picker, session, storage, support } = useApp();
   const cached = storage.find(model.url);
   const inUse = session.phase.value === "ready" && session.model.value.url === model.url;
-  const fit = support.value?.ok && describeFit(model, session.gpuMemory.value);
+  const gpuMemory = session.gpuMemory.value;
+  const fit = support.value?.ok && gpuMemory && describeFit(model, gpuMemory);
   return (
     <ModelRow
       name={model.name}
