@@ -21,7 +21,7 @@ from checks.engines import (
     tokens_of,
 )
 from checks.faults import spying
-from webmoe.decode import flights
+from webmoe.decode import replay
 
 SAMPLED = {"temperature": 1.2, "top_p": 0.95, "repetition_penalty": 1.2, "frequency_penalty": 0.5}
 
@@ -65,7 +65,7 @@ async def same_as_resident(name, seed, software_rounds):
             await cancelled(answer_of(engine, **request, plan=_random_plan(random)), wait)
         plan = _random_plan(random)
         # These models have too few layers to doubt their guesses otherwise.
-        with patch.multiple(flights, _MANY_MIXTURES=random.choice([2, 12]), _DOUBTED_SHARE=0.5):
+        with patch.multiple(replay, _MANY_MIXTURES=random.choice([2, 12]), _DOUBTED_SHARE=0.5):
             answer = await answer_of(engine, **request, plan=plan)
         assert answer == expected, (slot_count, plan, request)
     after = (await engine.stats())["experts"]
@@ -75,22 +75,24 @@ async def same_as_resident(name, seed, software_rounds):
 async def in_small_batches(name):
     """A real model's misses fill several staging buffers, and layers are played between them."""
     prompt, expected = await oracle(name)
-    play_up_to, reached = flights.Flights._play_up_to, set()
+    reach, early_plays = replay.Replay._reach, []
 
-    def spy(self, mixture):
-        reached.add(mixture)
-        play_up_to(self, mixture)
+    def spy(self, *arguments):
+        before = self.step
+        reach(self, *arguments)
+        early_plays.append(self.step > before)
 
     with (
         one_device(),
         patch("webmoe.gpu.upload._RINGS", [(2**14, 3)]),
-        patch.object(flights.Flights, "_play_up_to", spy),
+        patch("webmoe.gpu.player._PIECE_LAYERS", 1),
+        patch.object(replay.Replay, "_reach", spy),
     ):
         async with fresh(name) as engine:
             await lay_out(engine, expert_slots=engine.info["expertsUsed"])
             plan = {"pass_layers": 40}
             assert await tokens_of(engine, prompt, len(expected), plan=plan) == expected
-    assert {0, 1, None} <= reached
+    assert any(early_plays)
 
 
 async def once_to_a_chunk(name):

@@ -5,6 +5,7 @@ export { Conveyor } from "./tape/conveyor.js";
 
 const NUDGE_EVERY_MS = 0.1;
 const NUDGE_FOR_MS = 30;
+const UNANSWERED_NUDGES = 2; // more would only add to the work of a browser that is behind
 
 /** `steps` is JSON: [kernel, [[buffer, offset, size], ...]], by index into the two lists. */
 export function bindTape(device, kernels, buffers, steps) {
@@ -36,8 +37,10 @@ export class Queue {
   #device;
   #encoder;
   #pass;
+  #finished = [];
   #failure;
   #idleReadbacks = [];
+  #nudges = 0;
   #channel = new MessageChannel();
 
   constructor(device) {
@@ -65,9 +68,35 @@ export class Queue {
   /** `grids` has workgroup counts for each kernel. A kernel whose x is 0 is left out. */
   play(tape, start, stop, grids) {
     for (let index = start; index < stop; index++) {
-      const [x, y, z] = grids[tape[index].kernel];
-      if (x) this.dispatch(tape[index], x, y, z);
+      const step = tape[index];
+      if (step.prepared?.grids === grids && step.prepared.stop <= stop) {
+        this.#finish();
+        this.#finished.push(step.prepared.commands);
+        index = step.prepared.stop - 1;
+        step.prepared = undefined;
+      } else {
+        const [x, y, z] = grids[step.kernel];
+        if (x) this.dispatch(step, x, y, z);
+      }
     }
+  }
+
+  /** Encodes the steps between each two `bounds`, for `play` to use once. */
+  prepare(tape, bounds, grids) {
+    this.submit();
+    for (let i = 1; i < bounds.length; i++) {
+      const [start, stop] = [bounds[i - 1], bounds[i]];
+      if (tape[start].prepared?.grids === grids) continue;
+      this.play(tape, start, stop, grids);
+      this.#finish();
+      tape[start].prepared = { grids, stop, commands: this.#finished.pop() };
+    }
+    this.#device.queue.submit([]); // sends them to the browser's GPU process
+  }
+
+  #finish() {
+    if (this.#encoder) this.#finished.push(this.#commands().finish());
+    this.#encoder = undefined;
   }
 
   /** Plays each step in a pass of its own, and writes two timestamps for it to `target`. */
@@ -103,9 +132,8 @@ export class Queue {
   }
 
   submit() {
-    if (!this.#encoder) return;
-    this.#device.queue.submit([this.#commands().finish()]);
-    this.#encoder = undefined;
+    this.#finish();
+    if (this.#finished.length > 0) this.#device.queue.submit(this.#finished.splice(0));
   }
 
   /** Rejects if any call so far was invalid, since its results would be silent zeros. */
@@ -117,9 +145,8 @@ export class Queue {
     if (this.#failure) throw new Error(this.#failure.message);
   }
 
-  /** Submits, and maps a staging buffer for writing again. */
+  /** Submits, and maps an unmapped staging buffer for writing again. */
   remap(buffer) {
-    buffer.unmap();
     this.submit();
     return Object.assign(pending(buffer.mapAsync(GPUMapMode.WRITE)), { buffer });
   }
@@ -163,9 +190,11 @@ export class Queue {
   async #nudge(work) {
     const started = performance.now();
     for (let now = started, nudged = 0; !work.settled && now - started < NUDGE_FOR_MS; ) {
-      if (now - nudged >= NUDGE_EVERY_MS) {
+      if (now - nudged >= NUDGE_EVERY_MS && this.#nudges < UNANSWERED_NUDGES) {
         nudged = now;
-        this.check().catch(() => {}); // the next read reports it
+        this.#nudges++;
+        const answered = () => this.#nudges--;
+        this.check().then(answered, answered); // the next read reports a failure
       }
       await new Promise((resolve) => {
         this.#channel.port1.addEventListener("message", resolve, { once: true });

@@ -1,7 +1,6 @@
 """Decoding without waiting: passes are queued ahead, and come back through a ring of readbacks.
 
-A pass that misses an expert halts the GPU's commits. The host then loads all that the pass wanted,
-and plays it again from the first mixture that missed: each layer as soon as its experts are in.
+A pass that misses an expert halts the GPU's commits, until replay.py has mended that.
 """
 
 import time
@@ -13,16 +12,10 @@ from webmoe.decode.guard import Tripped
 from webmoe.decode.job import Token
 from webmoe.decode.machine import Machine
 from webmoe.decode.plan import Plan
+from webmoe.decode.replay import Replay
 from webmoe.decode.rules import Rules
-from webmoe.gpu.buffers import WORD_BYTES, View
-from webmoe.gpu.kernels.mixture import ABSENT, CHOICE_WORDS, LAYER_CHOICE_BYTES, TOKEN_CHOICES
 from webmoe.gpu.kernels.sampling import RECORDS, STATUS, Status
 
-_PIECE_LAYERS = 6
-# When this many mixtures miss, some guess is wrong and the pass will be refused again. It then
-# guesses better, so the last ranks, which are wrong nearly half the time, can wait for that.
-_MANY_MIXTURES = 12
-_DOUBTED_SHARE = 1 / 4
 _TRIAL_SECONDS = 0.001
 _SLOW_TOKEN_SECONDS = 0.2  # past this, queueing ahead gains nothing and delays Stop
 
@@ -42,18 +35,11 @@ class Flights:
         self._rules = rules
         self._guard_bits = guard_bits
         self._mixtures = machine.program.token_tape.mixtures
-        self._choices = View(TOKEN_CHOICES, 0, len(self._mixtures) * LAYER_CHOICE_BYTES)
+        self._replay = Replay(machine)
         self._flights: deque[Flight] = deque()
         self._landed = 0.0
         self._tried = False
         self._end = 0  # the position that `run` stops at
-        self._begin_pass()
-
-    def _begin_pass(self) -> None:
-        # How far the first uncommitted pass has been played, and is known to be good.
-        self._step = self._mixture = 0
-        self._resumed = False
-        self._promising = False  # whether it was resumed with all that it asked for
 
     async def run(
         self, token: int, count: int, end_tokens: frozenset[int]
@@ -62,7 +48,7 @@ class Flights:
         machine, prefix = self._machine, self._machine.prefix
         self._end = len(prefix.tokens) + count
         self._flights.clear()
-        self._begin_pass()
+        self._replay.begin()
         if not (self._tried or machine.pager.complete or self._plan.pass_layers):
             await self._try_out()
         machine.place_cursor(1, self._guard_bits)
@@ -98,7 +84,7 @@ class Flights:
         """How many mixtures may run before the host looks. None: any number."""
         if self._plan.pass_layers or self._machine.pager.complete:
             return self._plan.pass_layers
-        return self._machine.pace.pass_layers(self._promising)
+        return self._machine.pace.pass_layers(self._replay.promising)
 
     async def _try_out(self) -> None:
         """Times a round trip and a layer. Real passes cannot tell them apart from the uploads."""
@@ -130,7 +116,7 @@ class Flights:
         The first token flies alone, to be early.
         """
         machine, plan, reach = self._machine, self._plan, self._reach()
-        if reach and not self._flights and self._mixture + reach < len(self._mixtures):
+        if reach and not self._flights and self._replay.mixture + reach < len(self._mixtures):
             return False
         position, end, ring = len(machine.prefix.tokens), self._end, self._ring_size()
         batch = plan.batch_tokens or (machine.pace.batch_tokens() if plan.multi_token else 1)
@@ -148,13 +134,13 @@ class Flights:
             launched = time.perf_counter()
             for index in range(passes):
                 idle = not (index or self._flights)
-                self._play(position + index, self._step if idle else 0, None, idle)
+                self._play(position + index, self._replay.step if idle else 0, None, idle)
                 if (index + 1) % batch == 0:
                     machine.device.queue.submit()
             sampler = machine.program.sampler
             views = [sampler.status, *sampler.records(position, passes)]
             reading = machine.device.start_read(
-                views + ([] if machine.pager.complete else [self._choices])
+                views + ([] if machine.pager.complete else [self._replay.choices])
             )
             self._flights.append(Flight(reading, passes, launched))
             position += passes
@@ -166,8 +152,7 @@ class Flights:
         if not self._plan.command_batching:
             player.play_in_layers(extent, start, stop)
         elif idle:
-            # The browser translates a submission before the GPU starts it. Pieces overlap the two.
-            player.play_in_layers(extent, start, stop, _PIECE_LAYERS)
+            player.play_eagerly(extent, start, stop)
         else:
             player.play(extent, start, stop)
 
@@ -177,7 +162,7 @@ class Flights:
             machine.device.hurry(flight.reading)
         content = memoryview(await machine.device.finish_read(flight.reading))
         now = time.perf_counter()
-        if not self._step:  # whole passes only
+        if not self._replay.step:  # whole passes only
             machine.pace.saw_tokens(flight.passes, now - max(flight.launched, self._landed))
         machine.pager.round_trips += 1
         self._landed = now
@@ -198,8 +183,10 @@ class Flights:
         machine = self._machine
         tokens = [self._rules.token(record) for record in records]
         machine.prefix.commit([token, *(each.id for each in tokens[:-1])], len(tokens))
-        machine.pace.saw_progress(len(records) * len(self._mixtures) - self._mixture, faulted=False)
-        self._begin_pass()
+        machine.pace.saw_progress(
+            len(records) * len(self._mixtures) - self._replay.mixture, faulted=False
+        )
+        self._replay.begin()
         return tokens
 
     def _count(self, records: list[memoryview], paged: bool) -> None:
@@ -212,54 +199,29 @@ class Flights:
 
     async def _look_ahead(self) -> None:
         """Plays the next few mixtures of the pass at hand, and sees whether any missed."""
-        machine, reach = self._machine, self._reach() or 0
-        stop = self._mixture + reach
-        position, step = len(machine.prefix.tokens), self._mixtures[stop - 1].steps.stop
+        machine, replay = self._machine, self._replay
+        position, stop = len(machine.prefix.tokens), replay.mixture + (self._reach() or 0)
         machine.prefix.will_write(position + 1)
-        self._play(position, self._step, step, idle=True)
+        self._play(position, replay.step, self._mixtures[stop - 1].steps.stop, idle=True)
         content = memoryview(
-            await machine.device.read([machine.program.sampler.status, self._choices])
+            await machine.device.read([machine.program.sampler.status, replay.choices])
         )
         machine.pager.round_trips += 1
-        status = Status(*STATUS.unpack_from(content))
-        if wanted := self._misses(content[STATUS.size :], stop):
-            await self._resume(status, wanted)
+        if wanted := replay.misses(content[STATUS.size :], stop):
+            await self._resume(Status(*STATUS.unpack_from(content)), wanted)
         else:
-            machine.pace.saw_progress(reach, faulted=False)
-            self._step, self._mixture = step, stop
+            replay.advance(stop)
 
     async def _recover(self, status: Status, choices: memoryview) -> None:
-        wanted = self._misses(choices, len(self._mixtures)) if choices else {}
+        wanted = self._replay.misses(choices, len(self._mixtures)) if choices else {}
         if not wanted:
             raise Tripped
         await self._resume(status, wanted)
 
-    def _misses(self, choices: memoryview, stop: int) -> dict[int, list[int]]:
-        """The choices of each mixture that missed."""
-        words, wanted = choices.cast("I"), {}
-        size = self._machine.program.used * CHOICE_WORDS
-        for mixture in range(self._mixture, stop):
-            at = mixture * LAYER_CHOICE_BYTES // WORD_BYTES
-            if ABSENT in words[at + 1 : at + size : CHOICE_WORDS]:
-                wanted[mixture] = words[at : at + size : CHOICE_WORDS].tolist()
-        return wanted
-
     async def _resume(self, status: Status, wanted: dict[int, list[int]]) -> None:
-        machine, faulted = self._machine, min(wanted)
-        machine.pace.saw_progress(faulted - self._mixture, faulted=True)
-        machine.place_cursor(1, self._guard_bits)
-        self._step, self._mixture = self._mixtures[faulted].steps.start, faulted
-        if status.tripped:
-            # That may have come after the miss, where it means nothing. Only a whole pass can tell.
-            self._step = self._mixture = 0
-        doubtful = not self._resumed and len(wanted) >= _MANY_MIXTURES
-        self._resumed, self._promising = True, not doubtful
-        doubts = int(machine.program.used * _DOUBTED_SHARE) if doubtful else 0
-        await machine.pager.serve(wanted, self._play_up_to, doubts)
-
-    def _play_up_to(self, mixture: int | None) -> None:
-        if mixture is None:
-            self._launch()
-        elif (step := self._mixtures[mixture].steps.start) > self._step:
-            self._play(len(self._machine.prefix.tokens), self._step, step, idle=False)
-            self._step = step
+        self._machine.place_cursor(1, self._guard_bits)
+        self._replay.fault(wanted, bool(status.tripped))
+        extent = self._rules.extent(len(self._machine.prefix.tokens))
+        await self._replay.load(
+            wanted, extent if self._plan.command_batching else None, self._launch
+        )

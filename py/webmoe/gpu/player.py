@@ -1,8 +1,9 @@
-"""A tape bound to a device."""
+"""A tape bound to a device. A piece of it is a few layers that can be encoded ahead of time."""
 
 import asyncio
 import json
 from array import array
+from bisect import bisect_left, bisect_right
 from typing import Any
 
 from webmoe.bridge import to_js
@@ -14,6 +15,8 @@ from webmoe.gpu.tape import Extent, Tape
 _TIMED_STEPS = 2048  # a query set holds at most twice as many timestamps
 TIMESTAMPS = Buffer("timestamps", 16 * _TIMED_STEPS)
 _REMEMBERED_GRIDS = 16
+_PIECE_LAYERS = 3
+_SUBMITTED_PIECES = 3
 
 
 class Player:
@@ -22,6 +25,7 @@ class Player:
         self._device = device
         self._bound = bound
         self._layer_ends = [probe.step for probe in tape.probes if probe.stage == "layer_output"]
+        self._piece_starts = [0, *self._layer_ends[_PIECE_LAYERS - 1 : -1 : _PIECE_LAYERS]]
         self._grids: dict[Extent, Any] = {}
 
     @classmethod
@@ -47,13 +51,28 @@ class Player:
         stop = len(self.tape) if stop is None else stop
         self._device.queue.play(self._bound, start, stop, self._grids_for(extent))
 
-    def play_in_layers(
-        self, extent: Extent, start: int = 0, stop: int | None = None, layers: int = 1
-    ) -> None:
-        """Submits every few layers: a system resets a GPU that is too long on one submission."""
+    def play_in_layers(self, extent: Extent, start: int = 0, stop: int | None = None) -> None:
+        """Submits each layer: a system resets a GPU that is too long on one submission."""
         stop = len(self.tape) if stop is None else stop
-        ends = [end for end in self._layer_ends if start < end < stop]
-        for end in [*ends[layers // 3 :: layers], stop]:
+        self._submit_at([*_between(self._layer_ends, start, stop), stop], extent, start)
+
+    def play_eagerly(self, extent: Extent, start: int = 0, stop: int | None = None) -> None:
+        """For an idle GPU, which then runs the first pieces while the browser translates more."""
+        stop = len(self.tape) if stop is None else stop
+        ends = _between(self._piece_starts, start, stop)[::_SUBMITTED_PIECES]
+        self._submit_at(ends, extent, start)
+        self.play(extent, ends[-1] if ends else start, stop)
+
+    def prepare(self, extent: Extent, start: int) -> None:
+        """Has the browser check the pieces from `start` on now, while it has nothing else to do."""
+        bounds = [*self._piece_starts[bisect_left(self._piece_starts, start) :], len(self.tape)]
+        self._device.queue.prepare(self._bound, to_js(bounds), self._grids_for(extent))
+
+    def piece_start(self, step: int) -> int:
+        return self._piece_starts[bisect_right(self._piece_starts, step) - 1]
+
+    def _submit_at(self, ends: list[int], extent: Extent, start: int) -> None:
+        for end in ends:
             self.play(extent, start, end)
             self._device.queue.submit()
             start = end
@@ -80,3 +99,7 @@ class Player:
                 self._grids.clear()
             self._grids[extent] = to_js([grid(extent) for grid in self.tape.grids.values()])
         return self._grids[extent]
+
+
+def _between(steps: list[int], start: int, stop: int) -> list[int]:
+    return steps[bisect_right(steps, start) : bisect_left(steps, stop)]

@@ -4,6 +4,7 @@ Python lists the pieces. The loop over them is in web/runtime/tape/conveyor.js, 
 would take as long as copying their bytes.
 """
 
+from array import array
 from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import NamedTuple
@@ -18,14 +19,15 @@ from webmoe.weights.gguf import Span
 from webmoe.weights.types import GROUP_WEIGHTS
 
 # How many staging buffers there are of each size. Unmapping copies one whole, whatever it holds.
-_RINGS = [(2**19, 4), (2**20, 6), (2**21, 4), (2**22, 4)]
+_RINGS = [(2**19, 4), (2**20, 14), (2**22, 4)]
 STAGING_BYTES = sum(size * count for size, count in _RINGS)
 BATCH_BYTES = _RINGS[-1][0]
 _MAX_PIECES = 128  # in a batch
+_MAX_BATCHES = 8  # in a submission
 _THREADS = 64
 LANDING = Buffer("landing", BATCH_BYTES + 256)  # repack.wgsl reads a little past a row
-# Twice the room, since a binding may start at any piece.
-_PIECES = Buffer("pieces", 2 * _MAX_PIECES * BINDING_ALIGNMENT)
+# One batch more, since a binding may start at any piece.
+_PIECES = Buffer("pieces", (_MAX_BATCHES + 1) * _MAX_PIECES * BINDING_ALIGNMENT)
 UPLOAD_BUFFERS = (LANDING, _PIECES)
 _REPACK = Kernel("repack", (("THREADS", _THREADS),), ())
 
@@ -49,6 +51,7 @@ class Uploader:
         settings = {
             "rings": _RINGS,
             "maxPieces": _MAX_PIECES,
+            "maxBatches": _MAX_BATCHES,
             "threads": _THREADS,
             "hurries": not device.adapter.software,
         }
@@ -90,7 +93,7 @@ class Uploader:
 
         `meanwhile` runs once the readers have started, before anything is sent.
         """
-        shipment = self._conveyor.start(to_js(table), self._store.source)
+        shipment = self._conveyor.start(to_js(array("d", table)), self._store.source)
         try:
             if meanwhile:
                 meanwhile()

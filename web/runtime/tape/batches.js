@@ -2,6 +2,7 @@
 
 const FIELDS = 5;
 const SMALL_BYTES = 2 ** 20;
+const RAMP = 8; // a larger batch needs this many times its bytes before it and after it
 
 /**
  * `table` has five numbers for each piece: part, offset, size, an index into `kinds`, and first
@@ -12,8 +13,8 @@ export function cutBatches(table, kinds, sizes, maxPieces) {
   const batches = [];
   let [batch, room, done] = [undefined, 0, 0];
   for (let i = 0; i < table.length; i += FIELDS) {
-    let [part, offset, left, index, chunk] = table.slice(i, i + FIELDS);
-    const kind = kinds[index];
+    let [offset, left, chunk] = [table[i + 1], table[i + 2], table[i + 4]];
+    const [part, kind] = [table[i], kinds[table[i + 3]]];
     while (left > 0) {
       if (room < kind.rowBytes || batch.pieces.length === maxPieces) {
         room = Math.max(batchBytes(done, total - done, sizes), kind.rowBytes);
@@ -30,11 +31,22 @@ export function cutBatches(table, kinds, sizes, maxPieces) {
       chunk += rows * kind.rowChunks;
     }
   }
+  markSubmissions(batches, total, sizes.at(-1));
   return batches;
 }
 
-/** Large batches cost less. But nothing overlaps the first one's read, or the last one's copy. */
+/** A submission costs nearly as much as a small batch, but the last should leave little to do. */
+function markSubmissions(batches, total, mostBytes) {
+  let [waiting, left] = [0, total];
+  for (const batch of batches) {
+    [waiting, left] = [waiting + batch.size, left - batch.size];
+    batch.submits = waiting >= Math.min(mostBytes, 2 * left);
+    if (batch.submits) waiting = 0;
+  }
+}
+
+/** A small batch stays in the processor's cache, and is soon on its way. A large one reads faster. */
 function batchBytes(done, left, sizes) {
-  const wished = Math.max(Math.min(1.1 * done, left / 2), SMALL_BYTES);
+  const wished = Math.max(Math.min(done, left) / RAMP, SMALL_BYTES);
   return sizes.findLast((size) => size <= wished);
 }

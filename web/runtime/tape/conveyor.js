@@ -13,8 +13,9 @@ export class Conveyor {
   #rings; // for each size, the staging buffers in the order of their next use
   #repack;
   #kinds = [];
+  #unsubmitted = []; // staging buffers that encoded commands read
 
-  /** `settings` has `rings` of [size, count], `maxPieces`, `threads`, and whether it `hurries`. */
+  /** `settings` has `rings` of [size, count], `maxPieces`, `maxBatches`, `threads`, `hurries`. */
   constructor(device, queue, settings) {
     this.#device = device;
     this.#queue = queue;
@@ -49,6 +50,7 @@ export class Conveyor {
   /** The memory of the next staging buffer of a size. */
   async mapped(size) {
     const ring = this.#rings.get(size);
+    if (ring.length === 0 || this.#unsubmitted.length === this.#settings.maxBatches) this.submit();
     const usage = GPUBufferUsage.MAP_WRITE | GPUBufferUsage.COPY_SRC;
     ring[0] ??= { buffer: this.#device.createBuffer({ size, usage, mappedAtCreation: true }) };
     const [staging] = ring;
@@ -60,31 +62,35 @@ export class Conveyor {
     return staging.range;
   }
 
-  /** Submits a batch that is in its staging buffer, together with what `encodeMore` adds. */
-  send({ pieces, size, stagingSize }, encodeMore) {
+  /** Encodes a batch that is in its staging buffer. The browser starts to take it in at once. */
+  send({ pieces, size, stagingSize }) {
     const [queue, { pipeline, landing }] = [this.#queue, this.#repack];
-    const [{ buffer }] = this.#rings.get(stagingSize);
-    try {
-      buffer.unmap();
-      queue.write(this.#repack.pieces, 0, describe(pieces));
-      queue.copy(buffer, 0, landing, 0, 4 * Math.ceil(size / 4));
-      // Neighbours of one kind and size share a dispatch.
-      for (let first = 0, end = 0; first < pieces.length; first = end) {
-        const { kind, rows } = pieces[first];
-        while (pieces[end]?.kind === kind && pieces[end].rows === rows) end++;
-        const step = { pipeline, group: kind.group, offsets: [PIECE_BYTES * first] };
-        const x = Math.ceil((rows * kind.rowChunks) / this.#settings.threads);
-        queue.dispatch(step, x, end - first, 1);
-      }
-      encodeMore();
-    } finally {
-      this.recycle(stagingSize);
+    const piecesAt = PIECE_BYTES * this.#settings.maxPieces * this.#unsubmitted.length;
+    const buffer = this.unmap(stagingSize);
+    this.#device.queue.writeBuffer(this.#repack.pieces, piecesAt, describe(pieces));
+    queue.copy(buffer, 0, landing, 0, 4 * Math.ceil(size / 4));
+    // Neighbours of one kind and size share a dispatch.
+    for (let first = 0, end = 0; first < pieces.length; first = end) {
+      const { kind, rows } = pieces[first];
+      while (pieces[end]?.kind === kind && pieces[end].rows === rows) end++;
+      const step = { pipeline, group: kind.group, offsets: [piecesAt + PIECE_BYTES * first] };
+      const x = Math.ceil((rows * kind.rowChunks) / this.#settings.threads);
+      queue.dispatch(step, x, end - first, 1);
     }
   }
 
-  recycle(size) {
-    const ring = this.#rings.get(size);
-    ring.push(this.#queue.remap(ring.shift().buffer));
+  /** Takes the next staging buffer of a size out of its ring, until `submit`. */
+  unmap(size) {
+    const { buffer } = this.#rings.get(size).shift();
+    buffer.unmap();
+    this.#unsubmitted.push(buffer);
+    return buffer;
+  }
+
+  submit() {
+    for (const buffer of this.#unsubmitted.splice(0)) {
+      this.#rings.get(buffer.size).push(this.#queue.remap(buffer));
+    }
   }
 }
 
@@ -123,15 +129,20 @@ class Shipment {
       this.#readAhead(BATCHES_AHEAD);
       this.#waiting.pop();
       this.sentBytes += batch.size;
-      this.#conveyor.send(batch, () => onBytes?.(this.sentBytes));
+      this.#conveyor.send(batch);
+      if (batch.submits) {
+        onBytes?.(this.sentBytes);
+        this.#conveyor.submit();
+      }
     }
     return undefined;
   }
 
   stop() {
     this.#stopped = true;
-    // Recycling takes the target away from a read that is still under way.
-    if (this.#handedOver) this.#conveyor.recycle(this.#waiting.at(-1).stagingSize);
+    // Unmapping takes the target away from a read that is still under way.
+    if (this.#handedOver) this.#conveyor.unmap(this.#waiting.at(-1).stagingSize);
+    this.#conveyor.submit();
   }
 
   #readAhead(place) {

@@ -1,0 +1,79 @@
+"""The first uncommitted pass: how far it is known to be good, and how it goes on after a miss.
+
+The host loads all that the pass wanted, and plays it again from the first mixture that missed:
+each piece of the tape as soon as its experts are in.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+from webmoe.decode.machine import Machine
+from webmoe.gpu.buffers import WORD_BYTES, View
+from webmoe.gpu.kernels.mixture import ABSENT, CHOICE_WORDS, LAYER_CHOICE_BYTES, TOKEN_CHOICES
+from webmoe.gpu.tape import Extent
+
+# When this many mixtures miss, some guess is wrong and the pass will be refused again. It then
+# guesses better, so the last ranks, which are wrong nearly half the time, can wait for that.
+_MANY_MIXTURES = 12
+_DOUBTED_SHARE = 1 / 4
+
+
+class Replay:
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self._mixtures = machine.program.token_tape.mixtures
+        self.choices = View(TOKEN_CHOICES, 0, len(self._mixtures) * LAYER_CHOICE_BYTES)
+        self.begin()
+
+    def begin(self) -> None:
+        self.step = 0  # those before it are played, and need not be again
+        self.mixture = 0  # those before it did not miss
+        self.promising = False  # whether it was resumed with all that it asked for
+        self._resumed = False
+
+    def misses(self, choices: memoryview, stop: int) -> dict[int, list[int]]:
+        """The choices of each mixture before `stop` that missed."""
+        words, wanted = choices.cast("I"), {}
+        size = self._machine.program.used * CHOICE_WORDS
+        for mixture in range(self.mixture, stop):
+            at = mixture * LAYER_CHOICE_BYTES // WORD_BYTES
+            if ABSENT in words[at + 1 : at + size : CHOICE_WORDS]:
+                wanted[mixture] = words[at : at + size : CHOICE_WORDS].tolist()
+        return wanted
+
+    def advance(self, stop: int) -> None:
+        """No mixture before `stop` missed."""
+        self._machine.pace.saw_progress(stop - self.mixture, faulted=False)
+        self.step, self.mixture = self._mixtures[stop - 1].steps.stop, stop
+
+    def fault(self, wanted: dict[int, list[int]], tripped: bool) -> None:
+        first = min(wanted)
+        self._machine.pace.saw_progress(first - self.mixture, faulted=True)
+        self.step, self.mixture = self._mixtures[first].steps.start, first
+        if tripped:
+            # That may have come after the miss, where it means nothing. Only a whole pass can tell.
+            self.step = self.mixture = 0
+        self.promising = self._resumed or len(wanted) < _MANY_MIXTURES
+        self._resumed = True
+
+    async def load(
+        self, wanted: dict[int, list[int]], extent: Extent | None, launch: Callable[[], object]
+    ) -> None:
+        """Calls `launch` with the last bytes. Given an `extent`, plays what it can before that."""
+        machine = self._machine
+        if extent:
+            machine.token.prepare(extent, self.step)
+        doubts = 0 if self.promising else int(machine.program.used * _DOUBTED_SHARE)
+        await machine.pager.serve(wanted, partial(self._reach, extent, launch), doubts)
+
+    def _reach(
+        self, extent: Extent | None, launch: Callable[[], object], mixture: int | None
+    ) -> None:
+        player = self._machine.token
+        if mixture is None:
+            launch()
+        elif (
+            extent and (stop := player.piece_start(self._mixtures[mixture].steps.start)) > self.step
+        ):
+            player.play(extent, self.step, stop)
+            self.step = stop
