@@ -17,6 +17,7 @@ from transformers import AutoModelForCausalLM
 
 import tiny
 from webmoe.cli.convert import convert, read_model, writer
+from webmoe.cli.models import find_model
 from webmoe.errors import WebmoeError
 
 
@@ -165,10 +166,15 @@ def hub(copy, monkeypatch):
 @pytest.mark.parametrize(
     "typed", ["owner/mixtral ", "https://huggingface.co/owner/mixtral/tree/main"]
 )
-def test_only_the_indexed_weights_are_downloaded(hub, typed):
+def test_a_model_is_named_after_its_repository(hub, typed, tmp_path, monkeypatch):
+    monkeypatch.setenv("WEBMOE_CACHE", str(tmp_path / "cache"))
+    assert find_model(typed).name == read_model(typed).metadata["general.name"] == "mixtral"
+
+
+def test_only_the_indexed_weights_are_downloaded(hub):
     folder, asked = hub
     shard(folder)
-    assert read_model(typed).metadata["general.name"] == "mixtral"
+    read_model("owner/mixtral")
     assert [n for n in asked if n.endswith("tensors")] == [
         f"model-{i}.safetensors" for i in range(3)
     ]

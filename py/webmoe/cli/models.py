@@ -88,7 +88,7 @@ def _converted(argument: str, path: Path) -> LocalModel:
         states = ((file.name, file.stat()) for file in sorted(path.iterdir()) if file.is_file())
         identity = repr((path, [(name, stat.st_size, stat.st_mtime_ns) for name, stat in states]))
     else:
-        identity = argument
+        identity, path = argument, Path(argument.strip().rstrip("/").removesuffix("/tree/main"))
     folder = cache_folder() / CACHE_FORMAT / hashlib.sha256(identity.encode()).hexdigest()[:12]
     file = folder / f"{path.name}-{WEIGHT_TYPE}.gguf"
     if not file.is_file():

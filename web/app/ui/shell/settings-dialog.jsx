@@ -71,6 +71,7 @@ export function SettingsDialog() {
         hint="In tokens. A token is about three quarters of a word."
         placeholder="No limit"
         min={1}
+        max={2 ** 31 - 1}
         {...bound(sampling.max_tokens)}
       />
       <WholeNumber
@@ -78,6 +79,7 @@ export function SettingsDialog() {
         hint="The same seed gives the same answer."
         placeholder="Random"
         min={0}
+        max={2 ** 32 - 1}
         {...bound(sampling.seed)}
       />
       <div class="row end">
@@ -153,16 +155,7 @@ function WholeNumber({ label, hint, value, onChange, ...rest }) {
   };
   return (
     <Field label={label} hint={hint}>
-      {(props) => (
-        <input
-          {...props}
-          {...rest}
-          type="number"
-          max={2 ** 32 - 1}
-          value={value ?? ""}
-          onInput={take}
-        />
-      )}
+      {(props) => <input {...props} {...rest} type="number" value={value ?? ""} onInput={take} />}
     </Field>
   );
 }
