@@ -61,7 +61,7 @@ fn main(
 #unroll i BATCH
                 let key = widen(batch[i]);
 #unroll r ROWS
-                scores[r / 4][r % 4] += dot(vectors[r][first + i], key);
+                scores[r / 4][r % 4] += dot(vectors[r][first / BATCH][i], key);
 #end
 #end
             }

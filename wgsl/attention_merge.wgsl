@@ -3,13 +3,14 @@
 // One workgroup does LANES quads of one head; each of its threads takes every SLICES-th split.
 
 #include parts/attended
+#include parts/softmax
 
 var<storage> partials: array<vec4f>;
 
+const ROWS = 1u;
 const QUADS = HEAD / 4;
 const THREADS = LANES * SLICES;
 
-var<workgroup> peaks: atomic<u32>;
 var<workgroup> sums: array<vec4f, THREADS>;
 var<workgroup> totals: array<f32, THREADS>;
 
@@ -20,16 +21,16 @@ fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) id:
     let first = head * MAX_SPLITS * (QUADS + 1);
     let splits = u32(partials[first + QUADS].z);
     for (var split = thread; split < splits; split += THREADS) {
-        atomicMax(&peaks, ordinal(partials[first + split * (QUADS + 1) + QUADS].x));
+        raise_peak(0, partials[first + split * (QUADS + 1) + QUADS].x);
     }
     workgroupBarrier();
 
-    let peak = from_ordinal(atomicLoad(&peaks));
+    let peak = peak_of(0);
     var sum = vec4f();
     var total = 0.0;
     for (var split = thread / LANES; split < splits; split += SLICES) {
         let at = first + split * (QUADS + 1);
-        let weight = exp(max(partials[at + QUADS].x - peak, -80));
+        let weight = weigh(partials[at + QUADS].x - peak);
         sum += weight * partials[at + quad];
         total += weight * partials[at + QUADS].y;
     }

@@ -21,26 +21,29 @@ const SCORING_STEPS = (ROWS * KEYS + THREADS - 1) / THREADS;
 
 var<workgroup> part_scores: array<array<array<f32, KEYS>, PARTS>, ROWS>;
 var<workgroup> shares: array<array<array<f32, BATCH>, SLICES>, ROWS>;
+var<workgroup> shrinks: array<f32, ROWS>;  // of the earlier blocks' shares, as a peak rises
 var<workgroup> slice_sums: array<array<array<vec4f, QUADS>, SLICES>, ROWS>;
 var<workgroup> slice_totals: array<array<f32, SLICES>, ROWS>;
 
+var<private> last_peaks: array<f32, SCORING_STEPS>;  // any will do at first, when the sums are 0
+
 // Keeps a load off the place that is being written. What it gets there or past it is not used.
 fn stored(position: u32) -> u32 {
-    let elsewhere = select(cursor.position - 1, 1, cursor.position == 0);
-    return select(position, elsewhere, position >= cursor.position);
+    let past_first = u32(cursor.position == 0);
+    return min(position + past_first, cursor.position + 2 * past_first - 1);
 }
 
 fn score_part(key: u32, part: u32, loaded: array<Cached, BATCH>, fresh: bool) {
     var quads = loaded;
     if fresh {
 #unroll i BATCH
-        quads[i] = narrow(vectors[KEY][part * BATCH + i]);
+        quads[i] = narrow(vectors[KEY][part][i]);
 #end
     }
 #unroll r ROWS
     var products = vec4f();
 #unroll i BATCH
-    products = fma(vectors[r][part * BATCH + i], widen(quads[i]), products);
+    products = fma(vectors[r][part][i], widen(quads[i]), products);
 #end
     part_scores[r][part][key] = (products.x + products.y) + (products.z + products.w);
 #end
@@ -65,7 +68,12 @@ fn share_out(thread: u32, count: u32) {
     for (var step = 0u; step < SCORING_STEPS; step++) {
         let row = (step * THREADS + thread) / KEYS;
         if row < ROWS {
-            shares[row][thread % KEYS / BATCH][thread % BATCH] = weigh(scores[step] - peak_of(row));
+            let peak = peak_of(row);
+            shares[row][thread % KEYS / BATCH][thread % BATCH] = weigh(scores[step] - peak);
+            if thread % KEYS == 0 {
+                shrinks[row] = weigh(min(last_peaks[step] - peak, 0));
+            }
+            last_peaks[step] = peak;
         }
     }
 }
@@ -81,15 +89,11 @@ fn main(
     let newest = cursor.position;
     let quad = thread % QUADS;
     let slice = thread / QUADS;
-    prepare_heads(thread, kv_head, first_row, 0);
+    let start = oldest_visible(newest) + id.z * KEYS;
 
-    var peak: array<f32, ROWS>;
     var sums: array<vec4f, ROWS>;
     var totals: array<f32, ROWS>;
-#unroll r ROWS
-    peak[r] = NO_PEAK;
-#end
-    for (var block = oldest_visible(newest) + id.z * KEYS; block <= newest; block += grid.z * KEYS) {
+    for (var block = start; block <= newest; block += grid.z * KEYS) {
         let own_key = block + thread % KEYS;
         let first_value = block + slice * BATCH;
         let key_at = key_index(kv_head, stored(own_key), thread / KEYS * BATCH);
@@ -101,23 +105,23 @@ fn main(
 #unroll i BATCH
         value[i] = values[value_index(kv_head, stored(first_value + i), quad)];
 #end
+        if block == start {  // while the first loads are under way
+            prepare_heads(thread, kv_head, first_row, 0);
+        }
         if own_key <= newest {
             score_part(thread % KEYS, thread / KEYS, key, own_key == newest);
         }
         workgroupBarrier();
         share_out(thread, newest + 1 - block);
-#unroll r ROWS
-        let raised = peak_of(r);
-        let shrink = weigh(peak[r] - raised);
-        peak[r] = raised;
-        sums[r] *= shrink;
-        totals[r] *= shrink;
-#end
         workgroupBarrier();
 
+#unroll r ROWS
+        sums[r] *= shrinks[r];
+        totals[r] *= shrinks[r];
+#end
         if first_value <= newest {
             if newest - first_value < BATCH {
-                let fresh = narrow(vectors[VALUE][quad]);
+                let fresh = narrow(quad_of(VALUE, quad));
 #unroll i BATCH
                 value[i] = select(value[i], fresh, first_value + i >= newest);
 #end

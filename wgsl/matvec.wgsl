@@ -9,7 +9,8 @@
 //
 // A workgroup has TEAMS teams of LANES threads, and may have more threads to stage the input. A team
 // computes ROWS outputs at a time, TILES times: each lane takes every LANES-th group of 32 columns,
-// and their sums meet in workgroup memory.
+// and their sums meet in workgroup memory. If AHEAD, a thread fetches its next turn's weights before
+// it multiplies, and its first turn's before the input is staged.
 
 #include parts/weights
 #include parts/choice
@@ -27,33 +28,74 @@ const TURNS = TILES * STEPS;
 // [tile, sum, team][lane]. The pitch keeps the teams in different banks.
 var<workgroup> sums: array<array<f32, PITCH>, TILES * SUMS * TEAMS>;
 
+// A thread's place in the grid.
+struct Worker {
+    workgroup: u32,
+    team: u32,
+    lane: u32,
+    choice: Choice,
+}
+
+// One turn's weights.
+struct Fetched {
+    stored: array<Stored, SUMS>,
+    weight: f32,
+    present: bool,
+}
+
+var<private> fetched: Fetched;
+
+fn first_row_of(workgroup: u32, tile: u32, team: u32) -> u32 {
+    return ((workgroup * TILES + tile) * TEAMS + team) * ROWS;
+}
+
+// A gated matrix has its up rows after its gate rows.
+fn weight_row(worker: Worker, turn: u32, sum: u32) -> u32 {
+    let row = first_row_of(worker.workgroup, turn / STEPS, worker.team) + sum % ROWS;
+    return sum / ROWS * SHARD_ROWS + min(row, SHARD_ROWS - 1);
+}
+
+fn fetch(worker: Worker, turn: u32) {
+    let group = turn % STEPS * LANES + worker.lane;
+#if SUM_EXPERTS
+    let choice = choices[min(group / GROUPS, USED - 1)];
+#else
+    let choice = worker.choice;
+#end
+    fetched.weight = choice.weight;
+    // A pass that misses is never committed: it runs on only to learn what later layers want.
+    fetched.present = (INPUT_GROUPS % LANES == 0 || group < INPUT_GROUPS) && choice.slot != ABSENT;
+    if fetched.present {
+#unroll s SUMS
+        fetched.stored[s] = fetch_group(choice.slot, weight_row(worker, turn, s), group % GROUPS);
+#end
+    }
+}
+
 // Fills one lane of `sums`. `zero` is 0, which the compiler cannot know, so the loop stays a loop.
-fn multiply(team: u32, lane: u32, first_row: u32, own: Choice, zero: u32) {
+fn multiply(worker: Worker, zero: u32) {
     var sum: array<f32, SUMS>;
     for (var turn = 0u; turn < TURNS + select(0, zero, TURNS > 1); turn++) {
-        let tile = turn / STEPS;
-        let group = turn % STEPS * LANES + lane;
-#if SUM_EXPERTS
-        let choice = choices[min(group / GROUPS, USED - 1)];
+#if AHEAD
+        let now = fetched;
+        if turn + 1 < TURNS {
+            fetch(worker, turn + 1);
+        }
 #else
-        let choice = own;
+        fetch(worker, turn);
+        let now = fetched;
 #end
-        // A pass that misses is never committed: it runs on only to learn what later layers want.
-        if group < INPUT_GROUPS && choice.slot != ABSENT {
-            var w: array<Group, SUMS>;
-#unroll s SUMS
-            // A gated matrix has its up rows after its gate rows.
-            let row = min(first_row + (tile * TEAMS + team) * ROWS + s % ROWS, SHARD_ROWS - 1);
-            w[s] = weight_group(choice.slot, s / ROWS * SHARD_ROWS + row, group % GROUPS);
-#end
+        let group = turn % STEPS * LANES + worker.lane;
+        if now.present {
             let x = inputs_of(group);
 #unroll s SUMS
-            sum[s] += choice.weight * dot_group(w[s], x);
+            let w = decode_group(now.stored[s], weight_row(worker, turn, s), group % GROUPS);
+            sum[s] += now.weight * dot_group(w, x);
 #end
         }
         if turn % STEPS == STEPS - 1 {
 #unroll s SUMS
-            sums[(tile * SUMS + s) * TEAMS + team][lane] = sum[s];
+            sums[(turn / STEPS * SUMS + s) * TEAMS + worker.team][worker.lane] = sum[s];
             sum[s] = 0;
 #end
         }
@@ -89,20 +131,19 @@ struct Place {
     row: u32,  // SHARD_ROWS or more if there is none
 }
 
-fn place_of(item: u32, first_row: u32) -> Place {
+fn place_of(item: u32, workgroup: u32) -> Place {
     let tile = item / (TEAMS * ROWS);
     let team = item % TEAMS;
     let sum = item / TEAMS % ROWS;
-    let row = first_row + (tile * TEAMS + team) * ROWS + sum;
+    let row = first_row_of(workgroup, tile, team) + sum;
     return Place(tile, team, sum, select(SHARD_ROWS, row, tile < TILES));
 }
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) id: vec3u) {
     let rank = id.y;
-    let first_row = id.x * TILES * TEAMS * ROWS;
 #if STAGED
-    let pieces = load_pieces(thread);
+    let loads = load_inputs(thread);
 #end
 #if router_logits
     rank_experts(thread, 0);
@@ -115,20 +156,26 @@ fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) id:
 #else
     const own = Choice(0, 0, 1);
 #end
+    let worker = Worker(id.x, thread / LANES, thread % LANES, own);
+#if AHEAD
+    if worker.team < TEAMS {
+        fetch(worker, 0);
+    }
+#end
     // Loaded now, they cost no wait at the end.
     var addends: array<Addends, FINISHES>;
 #unroll n FINISHES
-    let row = place_of(n * THREADS + thread, first_row).row;
+    let row = place_of(n * THREADS + thread, id.x).row;
     if row < SHARD_ROWS {
         addends[n] = addends_for(rank, own.expert, FIRST_ROW + row);
     }
 #end
 #if STAGED
-    stage_pieces(thread, pieces);
+    stage_inputs(thread, loads);
 #end
 
-    if thread < TEAMS * LANES {
-        multiply(thread / LANES, thread % LANES, first_row, own, id.z);
+    if worker.team < TEAMS {
+        multiply(worker, id.z);
     }
     share_squares(thread);
 #if MEET
@@ -136,7 +183,7 @@ fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) id:
 #end
 
 #unroll n FINISHES
-    let place = place_of(n * THREADS + thread, first_row);
+    let place = place_of(n * THREADS + thread, id.x);
     if place.row < SHARD_ROWS {
         var both = vec2f(team_sum(place.tile, place.sum, place.team), 0);
 #if GATED

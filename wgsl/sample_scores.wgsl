@@ -14,7 +14,7 @@ var<storage, read_write> tripped: atomic<u32>;
 
 fn score_of(token: u32) -> f32 {
     var score = logits[token];
-    if magnitude_bits(score) > max(cursor.guard_bits, 0x7f7fffff) {
+    if magnitude_bits(vec4f(score)).x > max(cursor.guard_bits, 0x7f7fffff) {
         atomicStore(&tripped, 1);
     }
     if rules.biased != 0 {

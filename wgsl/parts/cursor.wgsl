@@ -6,7 +6,3 @@ struct Cursor {
     parity: u32,  // which copy of each recurrent state is the committed one
     guard_bits: u32,  // the largest magnitude that the guard lets through, as a float's bits
 }
-
-fn magnitude_bits(value: f32) -> u32 {
-    return bitcast<u32>(value) & 0x7fffffff;
-}

@@ -1,6 +1,4 @@
-// A product's input as floats. A piece, which one thread stages, is four of them.
-
-const PIECE_QUADS = 1u;
+// A product's input as floats.
 
 alias Inputs = array<vec4f, 8>;
 
@@ -8,9 +6,11 @@ alias Inputs = array<vec4f, 8>;
 // Transposed, so that neighbouring lanes read neighbours.
 var<workgroup> staged: array<array<vec4f, INPUT_GROUPS | 1>, 8>;
 
-fn stage(piece: u32, quads: array<vec4f, PIECE_QUADS>) {
-    staged[piece % 8][piece / 8] = quads[0];
+fn stage(quad: u32, loaded: Loaded) {
+    staged[quad % 8][quad / 8] = loaded[0];
 }
+
+fn finish_staging(thread: u32) {}
 #end
 
 fn inputs_of(group: u32) -> Inputs {

@@ -10,7 +10,7 @@
 #include parts/projections
 
 var<uniform> cursor: Cursor;
-var<storage> turns: array<u32>;  // per pair of dimensions: turns per position, times 2^32
+var<storage> rotations: array<vec4f>;  // from rope.wgsl
 #if norms
 var<storage> norms: array<vec4f>;  // the queries' weights, then the keys'
 #end
@@ -19,11 +19,16 @@ const SHARING = HEADS / KV_HEADS;
 const KEY = ROWS;  // where the fresh key and value are among the vectors
 const VALUE = ROWS + 1;
 const VECTORS = ROWS + 2 * u32(FRESH);
+const PREPARING_STEPS = (VECTORS * QUADS + THREADS - 1) / THREADS;
 
-var<workgroup> vectors: array<array<vec4f, QUADS>, VECTORS>;
+var<workgroup> vectors: array<array<array<vec4f, BATCH>, QUADS / BATCH>, VECTORS>;
 #if norms
-var<workgroup> head_squares: array<array<array<f32, BATCH>, QUADS / BATCH>, VECTORS>;
+var<workgroup> head_squares: array<array<f32, QUADS>, VECTORS>;
 #end
+
+fn quad_of(vector: u32, quad: u32) -> vec4f {
+    return vectors[vector][quad / BATCH][quad % BATCH];
+}
 
 // Where a vector comes from, in quads.
 struct Source {
@@ -73,49 +78,42 @@ fn partners(source: Source, quad: u32) -> vec4f {
 }
 
 fn rotated(source: Source, quad: u32) -> vec4f {
-    let across = partners(source, quad);
-    var four = weighted(source, quad);
-#unroll i 4
-    let dimension = 4 * quad + i;
-    let leads = select(dimension < ROTARY / 2, i % 2 == 0, ADJACENT_PAIRS);
-    let pair = select(dimension, dimension / 2, ADJACENT_PAIRS) % (ROTARY / 2);
-    // Whole turns overflow away, so the angle is as exact at a late position as at an early one.
-    let turn = cos_sin((cursor.position + source.token) * turns[pair]);
-    let turned = four[i] * turn.x + select(across[i], -across[i], leads) * turn.y;
-    four[i] = select(four[i], ROPE_SCALE * turned, dimension < ROTARY);
-#end
-    return four;
+    let at = 2 * (source.token * QUADS + quad);
+    return weighted(source, quad) * rotations[at] + partners(source, quad) * rotations[at + 1];
 }
 
 // Fills `vectors`. Nothing here waits for one load before it starts another.
 fn prepare_heads(thread: u32, kv_head: u32, first_row: u32, fresh_token: u32) {
-    for (var index = thread; index < VECTORS * QUADS; index += THREADS) {
-        let vector = index / QUADS;
-        let quad = index % QUADS;
-        let source = source_of(vector, kv_head, first_row, fresh_token);
-        vectors[vector][quad] = select(rotated(source, quad), projections[source.at + quad], vector == VALUE);
+    for (var step = 0u; step < PREPARING_STEPS; step++) {
+        let vector = (step * THREADS + thread) / QUADS;
+        let quad = (step * THREADS + thread) % QUADS;
+        if vector < VECTORS {
+            let source = source_of(vector, kv_head, first_row, fresh_token);
+            let four = select(rotated(source, quad), projections[source.at + quad], vector == VALUE);
+            vectors[vector][quad / BATCH][quad % BATCH] = four;
 #if norms
-        var squares = 0.0;
-        for (var head = 0u; head < select(1, HEADS, NORM_SPANS_HEADS); head++) {
-            let four = projections[source.span_at + min(head, source.span - 1) * QUADS + quad];
-            squares += select(0, dot(four, four), head < source.span);
-        }
-        head_squares[vector][quad / BATCH][quad % BATCH] = squares;
+            var squares = 0.0;
+            for (var head = 0u; head < select(1, HEADS, NORM_SPANS_HEADS); head++) {
+                let four = projections[source.span_at + min(head, source.span - 1) * QUADS + quad];
+                squares += select(0, dot(four, four), head < source.span);
+            }
+            head_squares[vector][quad] = squares;
 #end
+        }
     }
 #if norms
     workgroupBarrier();
-    for (var index = thread; index < VECTORS * QUADS; index += THREADS) {
-        let vector = index / QUADS;
-        var squares = 0.0;
-        for (var first = 0u; first < QUADS; first += BATCH) {
-#unroll i BATCH
-            squares += head_squares[vector][first / BATCH][i];
-#end
-        }
-        if vector != VALUE || NORM_VALUES {
+    for (var step = 0u; step < PREPARING_STEPS; step++) {
+        let vector = (step * THREADS + thread) / QUADS;
+        if vector < VECTORS && (vector != VALUE || NORM_VALUES) {
+            var squares = vec2f();  // two sums in turn, which halves the wait
+            for (var quad = 0u; quad < QUADS; quad++) {
+                squares = vec2f(squares.y, squares.x + head_squares[vector][quad]);
+            }
             let span = source_of(vector, kv_head, first_row, fresh_token).span;
-            vectors[vector][index % QUADS] *= inverse_rms(squares, span * HEAD, EPSILON);
+            let quad = (step * THREADS + thread) % QUADS;
+            let factor = inverse_rms(squares.x + squares.y, span * HEAD, EPSILON);
+            vectors[vector][quad / BATCH][quad % BATCH] *= factor;
         }
     }
 #end
@@ -125,12 +123,10 @@ fn prepare_heads(thread: u32, kv_head: u32, first_row: u32, fresh_token: u32) {
 #if FRESH
 fn store_fresh(thread: u32, kv_head: u32, position: u32) {
     for (var quad = thread; quad < QUADS; quad += THREADS) {
-        let key = vectors[KEY][quad];
-        let value = vectors[VALUE][quad];
+        let key = quad_of(KEY, quad);
+        let value = quad_of(VALUE, quad);
         // The test comes before narrowing, for WGSL does not define what overflow gives.
-        const SIZE = vec4u(0x7fffffff);
-        let sizes = max(bitcast<vec4u>(key) & SIZE, bitcast<vec4u>(value) & SIZE);
-        if any(sizes > vec4u(cursor.guard_bits)) {
+        if any(max(magnitude_bits(key), magnitude_bits(value)) > vec4u(cursor.guard_bits)) {
             atomicStore(&tripped, 1);
         }
         keys[key_index(kv_head, position, quad)] = narrow(key);

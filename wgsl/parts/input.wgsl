@@ -1,5 +1,5 @@
-// The input of a matrix-vector product. If STAGED, a workgroup first copies it to its own memory, in
-// pieces. A `norm`'s weights apply as it is loaded, and its factor to the finished sums.
+// The input of a matrix-vector product. If STAGED, a workgroup first copies it to its own memory.
+// A `norm`'s weights apply as it is loaded, and its factor to the finished sums.
 
 #include parts/maths
 #if PACKED
@@ -13,9 +13,10 @@ var<storage> input: array<vec4f>;
 var<storage> norm: array<vec4f>;
 #end
 
+const LOAD_QUADS = select(4u, 1u, QUADWISE);
+const LOADS = 8 * INPUT_GROUPS / LOAD_QUADS;
 // The threads that each hold a part of the input's squares. Without staging, every team sees all.
-const PIECES = 8 * INPUT_GROUPS / PIECE_QUADS;
-const SQUARERS = select(LANES, min(THREADS, PIECES), STAGED);
+const SQUARERS = select(LANES, min(THREADS, LOADS), STAGED);
 const SUBTOTALS = select(LANES, 16, STAGED);
 
 #if norm
@@ -38,24 +39,25 @@ fn load_input(quad: u32) -> vec4f {
 }
 
 #if STAGED
-alias Pieces = array<array<vec4f, PIECE_QUADS>, STAGING_STEPS>;
+alias Loaded = array<vec4f, LOAD_QUADS>;
+alias Loads = array<Loaded, STAGING_STEPS>;
 
-fn load_pieces(thread: u32) -> Pieces {
-    var pieces: Pieces;
+fn load_inputs(thread: u32) -> Loads {
+    var loads: Loads;
 #unroll step STAGING_STEPS
-    if step * THREADS + thread < PIECES {
-        for (var i = 0u; i < PIECE_QUADS; i++) {
-            pieces[step][i] = load_input((step * THREADS + thread) * PIECE_QUADS + i);
+    if step * THREADS + thread < LOADS {
+        for (var i = 0u; i < LOAD_QUADS; i++) {
+            loads[step][i] = load_input((step * THREADS + thread) * LOAD_QUADS + i);
         }
     }
 #end
-    return pieces;
+    return loads;
 }
 
-fn stage_pieces(thread: u32, pieces: Pieces) {
+fn stage_inputs(thread: u32, loads: Loads) {
 #unroll step STAGING_STEPS
-    if step * THREADS + thread < PIECES {
-        stage(step * THREADS + thread, pieces[step]);
+    if step * THREADS + thread < LOADS {
+        stage(step * THREADS + thread, loads[step]);
     }
 #end
 #if norm
@@ -64,6 +66,7 @@ fn stage_pieces(thread: u32, pieces: Pieces) {
     }
 #end
     workgroupBarrier();
+    finish_staging(thread);
 }
 #end
 

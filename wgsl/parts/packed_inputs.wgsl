@@ -2,7 +2,6 @@
 // A piece is 16 inputs that share a unit. Each is unit * (256 * high + low), with two signed bytes,
 // and is off by at most 1 / 65,000 of the piece's largest.
 
-const PIECE_QUADS = 4u;
 const MOST_UNITS = 32512.0;
 // A float this large keeps a whole number in its low bits. The 128 is for the low byte's sign.
 const ROUNDER = 12582912.0 + 128;
@@ -21,11 +20,11 @@ var<workgroup> highs: array<array<vec4u, INPUT_GROUPS>, 2>;
 var<workgroup> lows: array<array<vec4u, INPUT_GROUPS>, 2>;
 var<workgroup> units_and_sums: array<array<vec2f, INPUT_GROUPS>, 2>;
 
-fn stage(piece: u32, quads: array<vec4f, PIECE_QUADS>) {
+fn pack(piece: u32, quads: array<vec4f, 4>) {
     // Compared as bits, so that a value that is not finite becomes the unit and reaches the guard.
     var sizes = vec4u(0x0d000000);
 #unroll i 4
-    sizes = max(sizes, bitcast<vec4u>(quads[i]) & vec4u(0x7fffffff));
+    sizes = max(sizes, magnitude_bits(quads[i]));
 #end
     let unit = bitcast<f32>(max(max(sizes.x, sizes.y), max(sizes.z, sizes.w))) / MOST_UNITS;
     var high: vec4u;
@@ -40,6 +39,28 @@ fn stage(piece: u32, quads: array<vec4f, PIECE_QUADS>) {
     lows[piece % 2][piece / 2] = low;
     units_and_sums[piece % 2][piece / 2] = unit * vec2f(1, dot_piece(vec4u(0x01010101), high, low));
 }
+
+#if QUADWISE
+// Neighbouring threads load neighbouring quads, which is faster, and then hand them over.
+var<workgroup> floats: array<array<vec4f, 2 * INPUT_GROUPS + 2>, 4>;
+
+fn stage(quad: u32, loaded: Loaded) {
+    floats[quad % 4][quad / 4] = loaded[0];
+}
+
+fn finish_staging(piece: u32) {
+    if piece < 2 * INPUT_GROUPS {
+        pack(piece, array(floats[0][piece], floats[1][piece], floats[2][piece], floats[3][piece]));
+    }
+    workgroupBarrier();
+}
+#else
+fn stage(piece: u32, loaded: Loaded) {
+    pack(piece, loaded);
+}
+
+fn finish_staging(piece: u32) {}
+#end
 
 fn inputs_of(group: u32) -> Inputs {
     var x: Inputs;

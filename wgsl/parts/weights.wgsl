@@ -1,5 +1,7 @@
-// Reads a weight matrix in groups of 32. The host appends `weight_group(slot, row, group)`, which
-// finds the row and calls its type's function from quant/.
+// Reads a weight matrix in groups of 32. A type's file in quant/ has one function that fetches what
+// is stored of a group, and one that decodes it, so that a kernel can do other work in between.
+// The host appends `fetch_group(slot, row, group)` and `decode_group(stored, row, group)`, which
+// pick a row's type.
 //
 // A GGUF block is a body, whose size is a multiple of 16 bytes, and a rest. repack.wgsl stores each
 // row as all its bodies and then all its rests, so that bodies load 16 bytes at a time.
@@ -15,9 +17,34 @@ struct Row {
     rests: u32,
 }
 
+struct Stored {
+    chunks: array<vec4u, STORED_CHUNKS>,
+    words: vec4u,
+}
+
+fn weight_group(slot: u32, row: u32, group: u32) -> Group {
+    return decode_group(fetch_group(slot, row, group), row, group);
+}
+
+fn rest_word(row: Row, index: u32) -> u32 {
+    return weights[row.rests + index / 4][index % 4];
+}
+
 // Blocks of 32 weights are stored chunk by chunk, so that neighbouring threads read neighbours.
-fn chunk(row: Row, group: u32, index: u32) -> vec4u {
-    return weights[row.bodies + index * GROUPS + group];
+// The block's rest begins in the first of `words`.
+fn fetch_small_block(row: Row, group: u32, chunks: u32, rest_bytes: u32) -> Stored {
+    var stored: Stored;
+#unroll i STORED_CHUNKS
+    if i < chunks {
+        stored.chunks[i] = weights[row.bodies + i * GROUPS + group];
+    }
+#end
+#unroll i 2
+    if 4 * i < rest_bytes {
+        stored.words[i] = rest_word(row, group * rest_bytes / 4 + i);
+    }
+#end
+    return stored;
 }
 
 // Blocks of 256 weights keep their order: the eight threads of one already read neighbours.
@@ -25,16 +52,18 @@ fn block_chunk(row: Row, index: u32) -> vec4u {
     return weights[row.bodies + index];
 }
 
-fn rest_word(row: Row, index: u32) -> u32 {
-    return weights[row.rests + index / 4][index % 4];
+// A word of the body that begins at chunk `first`.
+fn block_word(row: Row, first: u32, index: u32) -> u32 {
+    return weights[row.bodies + first + index / 4][index % 4];
 }
 
-fn rest_half(row: Row, index: u32) -> u32 {
-    return (rest_word(row, index / 2) >> (index % 2 * 16)) & 0xffff;
+// The one of a word's halves that an `index` of halves falls on.
+fn half_of(word: u32, index: u32) -> u32 {
+    return (word >> (index % 2 * 16)) & 0xffff;
 }
 
-fn rest_f16(row: Row, index: u32) -> f32 {
-    return unpack2x16float(rest_half(row, index)).x;
+fn f16_of(word: u32, index: u32) -> f32 {
+    return unpack2x16float(half_of(word, index)).x;
 }
 
 // From each of 16 bytes, the `count` bits that start at bit `shift`.

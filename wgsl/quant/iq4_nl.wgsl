@@ -2,6 +2,10 @@
 
 #include parts/iq4_levels
 
-fn decode_iq4_nl(row: Row, group: u32) -> Group {
-    return iq4_group(chunk(row, group, 0), rest_f16(row, group));
+fn fetch_iq4_nl(row: Row, group: u32) -> Stored {
+    return fetch_small_block(row, group, 1, 2);
+}
+
+fn decode_iq4_nl(stored: Stored, group: u32) -> Group {
+    return iq4_group(stored.chunks[0], f16_of(stored.words.x, group));
 }

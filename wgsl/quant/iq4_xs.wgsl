@@ -3,11 +3,18 @@
 
 #include parts/iq4_levels
 
-fn decode_iq4_xs(row: Row, group: u32) -> Group {
+fn fetch_iq4_xs(row: Row, group: u32) -> Stored {
+    var stored: Stored;
+    stored.chunks[0] = block_chunk(row, group);
+    stored.words.x = rest_word(row, group / 8 * 2);
+    stored.words.y = rest_word(row, group / 8 * 2 + 1);
+    return stored;
+}
+
+fn decode_iq4_xs(stored: Stored, group: u32) -> Group {
     let part = group % 8;
-    let head = rest_word(row, group / 8 * 2);
-    let low = (rest_word(row, group / 8 * 2 + 1) >> (4 * part)) & 0xf;
-    let high = (head >> (16 + 2 * part)) & 3;
-    let scale = unpack2x16float(head).x * (f32(low | (high << 4)) - 32);
-    return iq4_group(block_chunk(row, group), scale);
+    let low = (stored.words.y >> (4 * part)) & 0xf;
+    let high = (stored.words.x >> (16 + 2 * part)) & 3;
+    let scale = f16_of(stored.words.x, 0) * (f32(low | (high << 4)) - 32);
+    return iq4_group(stored.chunks[0], scale);
 }

@@ -1,9 +1,13 @@
 // MXFP4: 2^(e - 128) * level(q). A nibble is a sign and one of 0 1 2 3 4 6 8 12.
 // Body: 32 nibbles, the low ones first. Rest: e.
 
-fn decode_mxfp4(row: Row, group: u32) -> Group {
-    let q = chunk(row, group, 0);
-    let scale = bitcast<f32>(((rest_word(row, group / 4) >> (group % 4 * 8)) & 0xff) << 23) / 2;
+fn fetch_mxfp4(row: Row, group: u32) -> Stored {
+    return fetch_small_block(row, group, 1, 1);
+}
+
+fn decode_mxfp4(stored: Stored, group: u32) -> Group {
+    let q = stored.chunks[0];
+    let scale = bitcast<f32>(((stored.words.x >> (group % 4 * 8)) & 0xff) << 23) / 2;
     // For all nibbles at once: a magnitude m stands for m, plus m - 4 from 4 on, plus 2 at 7.
     let past_four = q & (nibble_bits(q, 2) * 3);
     let at_seven = past_four & (past_four * 2) & vec4u(0x22222222);

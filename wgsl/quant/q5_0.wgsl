@@ -2,8 +2,12 @@
 
 #include parts/five_bits
 
-fn decode_q5_0(row: Row, group: u32) -> Group {
-    let d = rest_f16(row, 3 * group);
-    let fifth = rest_half(row, 3 * group + 1) | (rest_half(row, 3 * group + 2) << 16);
-    return five_bits(chunk(row, group, 0), fifth, d, -16 * d);
+fn fetch_q5_0(row: Row, group: u32) -> Stored {
+    return fetch_small_block(row, group, 1, 6);
+}
+
+fn decode_q5_0(stored: Stored, group: u32) -> Group {
+    let d = f16_of(stored.words.x, group);
+    let fifth = select((stored.words.x >> 16) | (stored.words.y << 16), stored.words.y, group % 2 == 1);
+    return five_bits(stored.chunks[0], fifth, d, -16 * d);
 }

@@ -2,7 +2,11 @@
 
 #include parts/five_bits
 
-fn decode_q5_1(row: Row, group: u32) -> Group {
-    let dm = unpack2x16float(rest_word(row, 2 * group));
-    return five_bits(chunk(row, group, 0), rest_word(row, 2 * group + 1), dm.x, dm.y);
+fn fetch_q5_1(row: Row, group: u32) -> Stored {
+    return fetch_small_block(row, group, 1, 8);
+}
+
+fn decode_q5_1(stored: Stored, group: u32) -> Group {
+    let dm = unpack2x16float(stored.words.x);
+    return five_bits(stored.chunks[0], stored.words.y, dm.x, dm.y);
 }

@@ -14,7 +14,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from webmoe.gpu.buffers import CHUNK_BYTES
 from webmoe.gpu.matrix import Segment
+from webmoe.weights.types import GROUP_WEIGHTS, WEIGHT_TYPES
 
 Value = bool | int | float
 
@@ -39,12 +41,15 @@ class Shader(NamedTuple):
 
 
 def compose(kernel: Kernel) -> Shader:
-    values: dict[str, Value] = dict.fromkeys(kernel.buffers, True) | dict(kernel.constants)
+    constants = dict(kernel.constants)
+    if kernel.segments:
+        constants["STORED_CHUNKS"] = max(map(_stored_chunks, kernel.segments))
+    values: dict[str, Value] = dict.fromkeys(kernel.buffers, True) | constants
     roots = [kernel.name, *(f"quant/{segment.type}" for segment in kernel.segments)]
-    lines = [f"const {name} = {_literal(value)};" for name, value in kernel.constants]
+    lines = [f"const {name} = {_literal(value)};" for name, value in constants.items()]
     lines += _expand(iter([f"#include {root}" for root in roots]), values, set())
     if kernel.segments:
-        lines += _weight_group(kernel.segments)
+        lines += _by_row(kernel.segments)
 
     bindings: dict[str, str] = {}
 
@@ -108,13 +113,22 @@ def _branches(opening: str, parts: Iterator[str]) -> list[tuple[str, list[str]]]
     return branches
 
 
-def _weight_group(segments: tuple[Segment, ...]) -> list[str]:
-    lines = ["fn weight_group(slot: u32, row: u32, group: u32) -> Group {"]
+def _stored_chunks(segment: Segment) -> int:
+    """Room for a group's bytes. A quantized group needs at most two chunks, and a few words."""
+    return max(WEIGHT_TYPES[segment.type].size_bytes(GROUP_WEIGHTS) // CHUNK_BYTES, 2)
+
+
+def _by_row(segments: tuple[Segment, ...]) -> list[str]:
+    """The two functions of parts/weights.wgsl that pick a row's type."""
+    fetch = ["fn fetch_group(slot: u32, row: u32, group: u32) -> Stored {"]
+    decode = ["fn decode_group(stored: Stored, row: u32, group: u32) -> Group {"]
     for segment in reversed(segments):
-        lines += [
-            f"if row >= {segment.first_row} {{" if segment.first_row else "{",
+        opening = f"if row >= {segment.first_row} {{" if segment.first_row else "{"
+        fetch += [
+            opening,
             f"let at = slot * SLOT_CHUNKS + {segment.first_chunk}"
             f" + (row - {segment.first_row}) * {segment.row_chunks};",
-            f"return decode_{segment.type}(Row(at, at + {segment.body_chunks}), group); }}",
+            f"return fetch_{segment.type}(Row(at, at + {segment.body_chunks}), group); }}",
         ]
-    return [*lines, "}"]
+        decode += [opening, f"return decode_{segment.type}(stored, group); }}"]
+    return [*fetch, "}", *decode, "}"]

@@ -4,7 +4,7 @@ Recording touches no device. player.py binds a tape to one.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -73,6 +73,7 @@ class Tape:
         self.labels: dict[Kernel, str] = {}
         self.probes: list[Probe] = []
         self.mixtures: list[Mixture] = []
+        self.shared: dict[Hashable, Tensor] = {}  # what a pass computes once for all layers
         self.layer: int | None = None  # the one being recorded
         self._last_use: dict[Tensor, int] = {}
         self._homes: dict[Tensor, Buffer] = {}

@@ -33,7 +33,8 @@ class Tuning:
     matvec_sums: int = 2  # rows that a thread works on at once
     most_tiles: int = 8
     least_lanes: int = 16  # fewer would read less than a run of cache lines
-    most_lanes: int = 64  # more take long to add up
+    most_lanes: int = 128
+    lanes_per_turn: int = 24  # that are added up in the time of one turn
     fuse_routing: bool = True
 
     # matmul.wgsl
@@ -49,10 +50,13 @@ class Tuning:
 
     # attention_token.wgsl
     short_values: int = 32_768  # a head with no more in its keys is not split among workgroups
-    short_block_keys: int = 128
-    split_threads: int = 256
-    split_rows: int = 2
-    split_workgroups: int = 256
+    short_block_keys: int = 256
+    short_threads: int = 512
+    short_loads: int = 16  # of keys, and as many of values, in flight in each thread
+    split_threads: int = 128
+    split_rows: int = 4
+    split_loads: int = 8
+    split_workgroups: int = 384
 
     def in_floats(self) -> "Tuning":
         return replace(self, packed_dots=False, most_threads=min(self.most_threads, _FLOAT_THREADS))
@@ -76,5 +80,7 @@ def choose_tuning(limits: Limits, software: bool, packed_dots: bool = False) -> 
         attention_threads=32,
         attention_rows=4,
         attention_loads=1,
+        short_loads=8,
         split_threads=32,
+        split_rows=2,
     )

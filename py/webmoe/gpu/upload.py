@@ -115,5 +115,7 @@ def _describe(form: RowFormat) -> list[int]:
         form.block_bytes,
         form.block_bytes % CHUNK_BYTES if form.type.rest_first else 0,
         form.body_chunks,
+        sum(bits << 4 * run for run, bits in enumerate(form.type.field_bits)),
+        form.type.fields_at,
         form.type.block_weights <= GROUP_WEIGHTS,
     ]

@@ -3,7 +3,7 @@
 from typing import Any
 
 from webmoe.errors import WebmoeError
-from webmoe.gpu.buffers import WORD_BYTES, Buffer, misshapen, round_up
+from webmoe.gpu.buffers import Buffer, misshapen, round_up
 from webmoe.gpu.kernels.attention import MAX_HEAD_SIZE, PAGE_KEYS, Heads, KvCache, Rope, attend
 from webmoe.gpu.kernels.norms import Normed
 from webmoe.gpu.tape import Tensor
@@ -60,7 +60,7 @@ class Attention:
             raise misshapen(
                 f"{w.prefix}attn_q, k and v", f"{matrix.rows} rows", heads.projected_width
             )
-        if 2 * heads.rope.turns.size_bytes // WORD_BYTES > heads.size:
+        if heads.rope.dimensions > heads.size:
             raise misshapen("RoPE", "more dimensions than a head", heads.size)
         if heads.norms:
             heads.norms.sized(

@@ -10,7 +10,7 @@ from webmoe.gpu.tuning import Tuning
 
 MAX_HEAD_SIZE = 512
 NO_WINDOW = 2**30
-_TOKEN_LOADS = 8  # of keys, and as many of values, in flight in each thread
+_WIDE_HEAD_SIZE = 256
 PAGE_KEYS = 32  # wgsl/parts/kv_cache.wgsl
 
 
@@ -18,6 +18,10 @@ class Rope(NamedTuple):
     turns: Constant  # one word for each pair of the dimensions that turn
     adjacent_pairs: bool
     scale: float
+
+    @property
+    def dimensions(self) -> int:
+        return 2 * self.turns.size_bytes // WORD_BYTES
 
 
 class KvCache(NamedTuple):
@@ -60,7 +64,7 @@ def attend(projections: Tensor, heads: Heads, cache: KvCache) -> Tensor:
     inputs = {
         "cursor": CURSOR,
         "projections": projections,
-        "turns": heads.rope.turns,
+        "rotations": _rotations(tape, heads),
         "norms": heads.norms,
         "keys": cache.keys,
         "values": cache.values,
@@ -74,9 +78,8 @@ def attend(projections: Tensor, heads: Heads, cache: KvCache) -> Tensor:
         "NORM_SPANS_HEADS": heads.norm_spans_heads,
         "NORM_VALUES": heads.norm_values,
         "EPSILON": heads.epsilon,
-        "ROTARY": 2 * heads.rope.turns.size_bytes // WORD_BYTES,
+        "ROTARY": heads.rope.dimensions,
         "ADJACENT_PAIRS": heads.rope.adjacent_pairs,
-        "ROPE_SCALE": float(heads.rope.scale),
         "CAPACITY": cache.capacity,
         "PAGE": PAGE_KEYS,
         "HALF_CACHE": cache.half,
@@ -86,6 +89,25 @@ def attend(projections: Tensor, heads: Heads, cache: KvCache) -> Tensor:
     results = {"output": output, "sinks": heads.sinks, "OUTPUT_GATE": heads.output_gate}
     (_for_chunk if tape.tiled else _for_token)(tape, heads, inputs, results)
     return output
+
+
+def _rotations(tape: Tape, heads: Heads) -> Tensor:
+    rope, threads = heads.rope, tape.tuning.threads
+    if (key := (rope, heads.size)) not in tape.shared:
+        tape.shared[key] = tape.tensor(2 * heads.size)
+        tape.dispatch(
+            "rope",
+            lambda extent: (ceil_div(heads.size, threads), extent.tokens, 1),
+            cursor=CURSOR,
+            turns=rope.turns,
+            rotations=tape.shared[key],
+            HEAD=heads.size,
+            ROTARY=rope.dimensions,
+            ADJACENT_PAIRS=rope.adjacent_pairs,
+            ROPE_SCALE=float(rope.scale),
+            THREADS=threads,
+        )
+    return tape.shared[key]
 
 
 def _for_chunk(tape: Tape, heads: Heads, inputs: dict[str, Any], results: dict[str, Any]) -> None:
@@ -125,18 +147,22 @@ def _for_token(tape: Tape, heads: Heads, inputs: dict[str, Any], results: dict[s
     def is_long(extent: Extent) -> bool:
         return min(extent.keys, heads.window_tokens) > short_keys
 
-    short_threads = min(tuning.short_block_keys * quads // _TOKEN_LOADS, tuning.most_threads)
+    loads = tuning.short_loads // (1 if inputs["HALF_CACHE"] else 2)
+    threads = min(tuning.short_block_keys * quads // loads, tuning.short_threads)
     tape.dispatch(
         "attention_token",
         lambda extent: (sharing * (not is_long(extent)), heads.kv_count, 1),
-        **_cut_token(tuning, heads, short_threads, 1),
+        **_cut_token(tuning, heads, threads, 1, loads),
         **inputs,
         **results,
     )
     if min(inputs["CAPACITY"], heads.window_tokens) <= short_keys:
         return
 
-    sizes = _cut_token(tuning, heads, tuning.split_threads, min(sharing, tuning.split_rows))
+    # A wide head would leave few keys to a block, so its workgroups trade rows for threads.
+    trade = 2 if heads.size >= _WIDE_HEAD_SIZE else 1
+    rows = min(sharing, tuning.split_rows // trade)
+    sizes = _cut_token(tuning, heads, tuning.split_threads * trade, rows, tuning.split_loads)
     columns = ceil_div(sharing, sizes["ROWS"])
     block_keys = sizes["THREADS"] // quads * sizes["BATCH"]
     max_splits = max(tuning.split_workgroups // (columns * heads.kv_count), 1)
@@ -162,16 +188,16 @@ def _for_token(tape: Tape, heads: Heads, inputs: dict[str, Any], results: dict[s
     )
 
 
-def _cut_token(tuning: Tuning, heads: Heads, threads: int, rows: int) -> dict[str, Any]:
+def _cut_token(tuning: Tuning, heads: Heads, threads: int, rows: int, loads: int) -> dict[str, Any]:
     """Whole values to a workgroup. Rows give way to its memory first, then threads."""
     quads = heads.size // 4
-    slices = max(threads // quads, 1)
+    slices = max(min(threads, tuning.most_threads) // quads, 1)
     while not _fits(tuning, heads, rows, 7 * rows * slices * quads):
         rows, slices = (ceil_div(rows, 2), slices) if rows > 1 else (1, slices // 2)
-    return {"THREADS": slices * quads, "ROWS": rows, "BATCH": math.gcd(quads, _TOKEN_LOADS)}
+    return {"THREADS": slices * quads, "ROWS": rows, "BATCH": math.gcd(quads, loads)}
 
 
 def _fits(tuning: Tuning, heads: Heads, rows: int, own_words: int) -> bool:
     """Whether a kernel's own arrays fit in workgroup memory beside those of parts/heads.wgsl."""
-    words = (rows + 2) * heads.size * 5 // 4 + rows + own_words
+    words = (rows + 2) * heads.size * 5 // 4 + 2 * rows + own_words
     return WORD_BYTES * words <= tuning.workgroup_bytes
