@@ -107,6 +107,7 @@ def _engine_cases():
         "qwen35moe": "plans:vector_path plans:threshold prefixes:at_once faults:short_submissions",
         "lfm2moe": "plans:scheduling plans:cpu_routing",
         "gemma4": "paging:hot_experts_return",
+        "mixtral": "paging:across_a_change_of_kernel",
         "llama": "faults:default_limits faults:validation_error faults:cancelled_loads",
         "llama-overflow": "plans:overflow",
         "llama-nan": "plans:not_finite",

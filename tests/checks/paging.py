@@ -1,6 +1,7 @@
 """Fewer slots than experts, and budgets."""
 
 from collections import Counter
+from dataclasses import replace
 from random import Random
 from unittest.mock import patch
 
@@ -70,6 +71,19 @@ async def same_as_resident(name, seed, software_rounds):
         assert answer == expected, (slot_count, plan, request)
     after = (await engine.stats())["experts"]
     assert after["misses"] > before["misses"] and after["evictions"] > before["evictions"]
+
+
+async def across_a_change_of_kernel(name):
+    """Attention is split from 64 keys on here, and rounds differently then."""
+    with one_device():
+        async with fresh(name) as engine:
+            program = engine._machine.program
+            short_values = 64 * program.model.layers[0].mixer.heads.size
+            await lay_out(engine, tuning=replace(program.layout.tuning, short_values=short_values))
+            request = {"prompt": random_ids(Random(0), 61), "count": 6}
+            expected = await answer_of(engine, **request)
+            await lay_out(engine, expert_slots=engine.info["expertsUsed"])
+            assert await answer_of(engine, **request, plan={"pass_layers": 40}) == expected
 
 
 async def in_small_batches(name):

@@ -125,6 +125,9 @@ class Flights:
             end = min(end, position + ahead)
             # In two flights, so that a miss in the first is known without waiting for the second.
             batch = plan.batch_tokens or min(batch, max(ahead // 2, 1))
+        if not machine.pager.complete:
+            # Behind a refused pass the others repeat it, and must round as it does.
+            end = min(end, self._rules.extent(position).keys)
         position += sum(flight.passes for flight in self._flights)
 
         while position < end and len(self._flights) < ring:

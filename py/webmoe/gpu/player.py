@@ -16,7 +16,7 @@ _TIMED_STEPS = 2048  # a query set holds at most twice as many timestamps
 TIMESTAMPS = Buffer("timestamps", 16 * _TIMED_STEPS)
 _REMEMBERED_GRIDS = 16
 _PIECE_LAYERS = 3
-_SUBMITTED_PIECES = 3
+_SUBMITTED_PIECES = 2
 
 
 class Player:
