@@ -69,11 +69,11 @@ class Replay:
     def _reach(
         self, extent: Extent | None, launch: Callable[[], object], mixture: int | None
     ) -> None:
-        player = self._machine.token
         if mixture is None:
             launch()
-        elif (
-            extent and (stop := player.piece_start(self._mixtures[mixture].steps.start)) > self.step
-        ):
+            return
+        player = self._machine.token
+        stop = player.piece_start(self._mixtures[mixture].steps.start)
+        if extent and stop > self.step:
             player.play(extent, self.step, stop)
             self.step = stop
