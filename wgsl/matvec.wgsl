@@ -36,6 +36,19 @@ struct Worker {
     choice: Choice,
 }
 
+// One turn's weights or, unless AHEAD, only where they are: holding them slows a software adapter.
+struct Fetched {
+#if AHEAD
+    stored: array<Stored, SUMS>,
+#else
+    slot: u32,
+#end
+    weight: f32,
+    present: bool,
+}
+
+var<private> fetched: Fetched;
+
 fn first_row_of(workgroup: u32, tile: u32, team: u32) -> u32 {
     return ((workgroup * TILES + tile) * TEAMS + team) * ROWS;
 }
@@ -46,58 +59,50 @@ fn weight_row(worker: Worker, turn: u32, sum: u32) -> u32 {
     return sum / ROWS * SHARD_ROWS + min(row, SHARD_ROWS - 1);
 }
 
-// Whose weights a turn multiplies. Its slot is ABSENT if it has none to multiply.
-fn choice_of(worker: Worker, turn: u32) -> Choice {
-    let group = turn % STEPS * LANES + worker.lane;
-#if SUM_EXPERTS
-    var choice = choices[min(group / GROUPS, USED - 1)];
-#else
-    var choice = worker.choice;
-#end
-    choice.slot = select(ABSENT, choice.slot, INPUT_GROUPS % LANES == 0 || group < INPUT_GROUPS);
-    return choice;
-}
-
-#if AHEAD
-var<private> next_choice: Choice;
-var<private> next_stored: array<Stored, SUMS>;
-
 fn fetch(worker: Worker, turn: u32) {
     let group = turn % STEPS * LANES + worker.lane;
-    next_choice = choice_of(worker, turn);
-    if next_choice.slot != ABSENT {
+#if SUM_EXPERTS
+    let choice = choices[min(group / GROUPS, USED - 1)];
+#else
+    let choice = worker.choice;
+#end
+    fetched.weight = choice.weight;
+    // A pass that misses is never committed: it runs on only to learn what later layers want.
+    fetched.present = (INPUT_GROUPS % LANES == 0 || group < INPUT_GROUPS) && choice.slot != ABSENT;
+#if AHEAD
+    if fetched.present {
 #unroll s SUMS
-        next_stored[s] = fetch_group(next_choice.slot, weight_row(worker, turn, s), group % GROUPS);
+        fetched.stored[s] = fetch_group(choice.slot, weight_row(worker, turn, s), group % GROUPS);
 #end
     }
-}
+#else
+    fetched.slot = choice.slot;
 #end
+}
 
 // Fills one lane of `sums`. `zero` is 0, which the compiler cannot know, so the loop stays a loop.
 fn multiply(worker: Worker, zero: u32) {
     var sum: array<f32, SUMS>;
     for (var turn = 0u; turn < TURNS + select(0, zero, TURNS > 1); turn++) {
-        let group = turn % STEPS * LANES + worker.lane;
 #if AHEAD
-        let choice = next_choice;
-        let stored = next_stored;
+        let now = fetched;
         if turn + 1 < TURNS {
             fetch(worker, turn + 1);
         }
 #else
-        let choice = choice_of(worker, turn);
+        fetch(worker, turn);
+        let now = fetched;
 #end
-        // A pass that misses is never committed: it runs on only to learn what later layers want.
-        if choice.slot != ABSENT {
+        let group = turn % STEPS * LANES + worker.lane;
+        if now.present {
             let x = inputs_of(group);
 #unroll s SUMS
-            let row = weight_row(worker, turn, s);
 #if AHEAD
-            let w = decode_group(stored[s], row, group % GROUPS);
+            let w = decode_group(now.stored[s], weight_row(worker, turn, s), group % GROUPS);
 #else
-            let w = weight_group(choice.slot, row, group % GROUPS);
+            let w = weight_group(now.slot, weight_row(worker, turn, s), group % GROUPS);
 #end
-            sum[s] += choice.weight * dot_group(w, x);
+            sum[s] += now.weight * dot_group(w, x);
 #end
         }
         if turn % STEPS == STEPS - 1 {
