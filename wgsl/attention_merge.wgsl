@@ -20,20 +20,30 @@ fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) id:
     let quad = id.x * LANES + thread % LANES;
     let first = head * MAX_SPLITS * (QUADS + 1);
     let splits = u32(partials[first + QUADS].z);
-    for (var split = thread; split < splits; split += THREADS) {
-        raise_peak(0, partials[first + split * (QUADS + 1) + QUADS].x);
-    }
+    // All is loaded at once, before `splits` is known. What lies past those is left from earlier.
+    var parts: array<vec4f, STEPS>;
+    var weights: array<vec2f, STEPS>;
+#unroll step STEPS
+    let split = step * SLICES + thread / LANES;
+    let at = first + min(split, MAX_SPLITS - 1) * (QUADS + 1);
+    parts[step] = select(vec4f(), partials[at + quad], split < splits);
+    weights[step] = select(vec2f(LOWEST, 0), partials[at + QUADS].xy, split < splits);
+#end
+    var own_peak = LOWEST;
+#unroll step STEPS
+    own_peak = max(own_peak, weights[step].x);
+#end
+    raise_peak(0, own_peak);
     workgroupBarrier();
 
     let peak = peak_of(0);
     var sum = vec4f();
     var total = 0.0;
-    for (var split = thread / LANES; split < splits; split += SLICES) {
-        let at = first + split * (QUADS + 1);
-        let weight = weigh(partials[at + QUADS].x - peak);
-        sum += weight * partials[at + quad];
-        total += weight * partials[at + QUADS].y;
-    }
+#unroll step STEPS
+    let weight = weigh(weights[step].x - peak);
+    sum += weight * parts[step];
+    total += weight * weights[step].y;
+#end
     sums[thread] = sum;
     totals[thread] = total;
     workgroupBarrier();

@@ -86,6 +86,7 @@ fn main(
 ) {
     let kv_head = id.y;
     let first_row = id.x * ROWS;
+    load_heads(thread, kv_head, first_row, 0);
     let newest = cursor.position;
     let quad = thread % QUADS;
     let slice = thread / QUADS;
@@ -97,16 +98,18 @@ fn main(
         let own_key = block + thread % KEYS;
         let first_value = block + slice * BATCH;
         let key_at = key_index(kv_head, stored(own_key), thread / KEYS * BATCH);
+        let first_stored = stored(first_value);
+        let more_stored = stored(first_value + BATCH - 1) - first_stored;
         var key: array<Cached, BATCH>;
         var value: array<Cached, BATCH>;
 #unroll i BATCH
         key[i] = keys[key_at + i * PAGE];
 #end
 #unroll i BATCH
-        value[i] = values[value_index(kv_head, stored(first_value + i), quad)];
+        value[i] = values[value_index(kv_head, first_stored + min(i, more_stored), quad)];
 #end
         if block == start {  // while the first loads are under way
-            prepare_heads(thread, kv_head, first_row, 0);
+            finish_heads(thread, kv_head, first_row, 0);
         }
         if own_key <= newest {
             score_part(thread % KEYS, thread / KEYS, key, own_key == newest);

@@ -11,6 +11,8 @@
 // computes ROWS outputs at a time, TILES times: each lane takes every LANES-th group of 32 columns,
 // and their sums meet in workgroup memory. If AHEAD, a thread fetches its next turn's weights before
 // it multiplies, and its first turn's before the input is staged.
+//
+// The outputs come in BANDS of the same weight types, and each band has its own workgroups.
 
 #include parts/weights
 #include parts/choice
@@ -28,9 +30,15 @@ const TURNS = TILES * STEPS;
 // [tile, sum, team][lane]. The pitch keeps the teams in different banks.
 var<workgroup> sums: array<array<f32, PITCH>, TILES * SUMS * TEAMS>;
 
+// A workgroup's outputs.
+struct Share {
+    band: u32,
+    first_row: u32,
+}
+
 // A thread's place in the grid.
 struct Worker {
-    workgroup: u32,
+    share: Share,
     team: u32,
     lane: u32,
     choice: Choice,
@@ -49,18 +57,44 @@ struct Fetched {
 
 var<private> fetched: Fetched;
 
-fn first_row_of(workgroup: u32, tile: u32, team: u32) -> u32 {
-    return ((workgroup * TILES + tile) * TEAMS + team) * ROWS;
+// These are written so that a compiler sees what is the same in every turn.
+fn tile_of(turn: u32) -> u32 {
+    return select(0, turn / STEPS, TILES > 1);
+}
+
+fn step_of(turn: u32) -> u32 {
+    return select(turn, turn % STEPS, TILES > 1 || STEPS == 1);
+}
+
+fn input_group(worker: Worker, turn: u32) -> u32 {
+    return step_of(turn) * LANES + worker.lane;
+}
+
+fn row_group(worker: Worker, turn: u32) -> u32 {
+    let group = input_group(worker, turn);
+    return select(group, group % GROUPS, STEPS * LANES > GROUPS);
+}
+
+fn output_row(share: Share, tile: u32, team: u32, sum: u32) -> u32 {
+    return share.first_row + (tile * TEAMS + team) * ROWS + sum % ROWS;
 }
 
 // A gated matrix has its up rows after its gate rows.
 fn weight_row(worker: Worker, turn: u32, sum: u32) -> u32 {
-    let row = first_row_of(worker.workgroup, turn / STEPS, worker.team) + sum % ROWS;
-    return sum / ROWS * SHARD_ROWS + min(row, SHARD_ROWS - 1);
+    let row = output_row(worker.share, tile_of(turn), worker.team, sum);
+    return sum / ROWS * SHARD_ROWS + min(row, BAND_ROWS[worker.share.band + 1] - 1);
+}
+
+fn segment_for(worker: Worker, sum: u32) -> u32 {
+    return segment_of(sum / ROWS * SHARD_ROWS + BAND_ROWS[worker.share.band]);
+}
+
+fn fetch_for(worker: Worker, turn: u32, sum: u32, slot: u32) -> Stored {
+    return fetch_group(segment_for(worker, sum), slot, weight_row(worker, turn, sum), row_group(worker, turn));
 }
 
 fn fetch(worker: Worker, turn: u32) {
-    let group = turn % STEPS * LANES + worker.lane;
+    let group = input_group(worker, turn);
 #if SUM_EXPERTS
     let choice = choices[min(group / GROUPS, USED - 1)];
 #else
@@ -70,11 +104,10 @@ fn fetch(worker: Worker, turn: u32) {
     // A pass that misses is never committed: it runs on only to learn what later layers want.
     fetched.present = (INPUT_GROUPS % LANES == 0 || group < INPUT_GROUPS) && choice.slot != ABSENT;
 #if AHEAD
-    if fetched.present {
+    // Loading something is faster than a branch.
 #unroll s SUMS
-        fetched.stored[s] = fetch_group(choice.slot, weight_row(worker, turn, s), group % GROUPS);
+    fetched.stored[s] = fetch_for(worker, turn, s, select(choice.slot, 0, choice.slot == ABSENT));
 #end
-    }
 #else
     fetched.slot = choice.slot;
 #end
@@ -83,7 +116,8 @@ fn fetch(worker: Worker, turn: u32) {
 // Fills one lane of `sums`. `zero` is 0, which the compiler cannot know, so the loop stays a loop.
 fn multiply(worker: Worker, zero: u32) {
     var sum: array<f32, SUMS>;
-    for (var turn = 0u; turn < TURNS + select(0, zero, TURNS > 1); turn++) {
+    let turns = TURNS + select(0, zero, TURNS > 1);
+    for (var turn = 0u; turn < turns; turn++) {
 #if AHEAD
         let now = fetched;
         if turn + 1 < TURNS {
@@ -93,21 +127,25 @@ fn multiply(worker: Worker, zero: u32) {
         fetch(worker, turn);
         let now = fetched;
 #end
-        let group = turn % STEPS * LANES + worker.lane;
         if now.present {
-            let x = inputs_of(group);
+            let x = inputs_of(input_group(worker, turn));
 #unroll s SUMS
 #if AHEAD
-            let w = decode_group(now.stored[s], weight_row(worker, turn, s), group % GROUPS);
+            let stored = now.stored[s];
 #else
-            let w = weight_group(now.slot, weight_row(worker, turn, s), group % GROUPS);
+            let stored = fetch_for(worker, turn, s, now.slot);
 #end
-            sum[s] += now.weight * dot_group(w, x);
+            let product = dot_group(decode_group(segment_for(worker, s), stored, row_group(worker, turn)), x);
+#if SUM_EXPERTS
+            sum[s] += now.weight * product;
+#else
+            sum[s] += product;
+#end
 #end
         }
-        if turn % STEPS == STEPS - 1 {
+        if step_of(turn) == STEPS - 1 {
 #unroll s SUMS
-            sums[(turn / STEPS * SUMS + s) * TEAMS + worker.team][worker.lane] = sum[s];
+            sums[(tile_of(turn) * SUMS + s) * TEAMS + worker.team][worker.lane] = sum[s];
             sum[s] = 0;
 #end
         }
@@ -140,26 +178,25 @@ struct Place {
     tile: u32,
     team: u32,
     sum: u32,
-    row: u32,  // SHARD_ROWS or more if there is none
+    row: u32,
+    exists: bool,
 }
 
-fn place_of(item: u32, workgroup: u32) -> Place {
+fn place_of(item: u32, share: Share) -> Place {
     let tile = item / (TEAMS * ROWS);
     let team = item % TEAMS;
     let sum = item / TEAMS % ROWS;
-    let row = first_row_of(workgroup, tile, team) + sum;
-    return Place(tile, team, sum, select(SHARD_ROWS, row, tile < TILES));
+    let row = output_row(share, tile, team, sum);
+    return Place(tile, team, sum, FIRST_ROW + row, tile < TILES && row < BAND_ROWS[share.band + 1]);
 }
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) id: vec3u) {
-    let rank = id.y;
+fn compute(thread: u32, share: Share, rank: u32, zero: u32) {
 #if STAGED
     let loads = load_inputs(thread);
 #end
 #if router_logits
     rank_experts(thread, 0);
-    if id.x == 0 && thread == THREADS - 1 && FIRST_ROW == 0 {
+    if FIRST_ROW + share.first_row == 0 && thread == THREADS - 1 {
         write_choice(0, rank);
     }
     let own = Choice(ranked[rank].x, ranked[rank].y, 1);
@@ -168,40 +205,57 @@ fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) id:
 #else
     const own = Choice(0, 0, 1);
 #end
-    let worker = Worker(id.x, thread / LANES, thread % LANES, own);
+    let worker = Worker(share, thread / LANES, thread % LANES, own);
+#if STAGED
+    stage_inputs(thread, loads);
+#end
 #if AHEAD
     if worker.team < TEAMS {
         fetch(worker, 0);
     }
 #end
+#if STAGED
+    share_inputs(thread);
+#end
     // Loaded now, they cost no wait at the end.
     var addends: array<Addends, FINISHES>;
 #unroll n FINISHES
-    let row = place_of(n * THREADS + thread, id.x).row;
-    if row < SHARD_ROWS {
-        addends[n] = addends_for(rank, own.expert, FIRST_ROW + row);
+    let place = place_of(n * THREADS + thread, share);
+    if place.exists {
+        addends[n] = addends_for(rank, own.expert, place.row);
     }
-#end
-#if STAGED
-    stage_inputs(thread, loads);
 #end
 
     if worker.team < TEAMS {
-        multiply(worker, id.z);
+        multiply(worker, zero);
     }
+#if STAGED
+#else
     share_squares(thread);
+#end
 #if MEET
     workgroupBarrier();
 #end
 
 #unroll n FINISHES
-    let place = place_of(n * THREADS + thread, id.x);
-    if place.row < SHARD_ROWS {
+    let place = place_of(n * THREADS + thread, share);
+    if place.exists {
         var both = vec2f(team_sum(place.tile, place.sum, place.team), 0);
 #if GATED
         both.y = team_sum(place.tile, ROWS + place.sum, place.team);
 #end
-        finish(rank, FIRST_ROW + place.row, both * norm_factor(place.team), addends[n]);
+        finish(rank, place.row, both * norm_factor(place.team), addends[n]);
+    }
+#end
+}
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) id: vec3u) {
+#unroll band BANDS
+    if band == BANDS - 1 || id.x < BAND_WORKGROUPS[band + 1] {
+        let first_row = BAND_ROWS[band] + (id.x - BAND_WORKGROUPS[band]) * TILES * TEAMS * ROWS;
+        compute(thread, Share(band, first_row), id.y, id.z);
+        return;
     }
 #end
 }

@@ -42,7 +42,7 @@ struct Source {
 fn source_of(vector: u32, kv_head: u32, first_row: u32, fresh_token: u32) -> Source {
     let is_query = vector < KEY;
     let row = first_row + vector;
-    let token = select(fresh_token, min(row / SHARING, cursor.tokens - 1), is_query);
+    let token = select(fresh_token, min(row / SHARING, cursor.tokens - 1), is_query && !FRESH);
     let start = token * (STRIDE / 4) + select(select(VALUES_AT / 4, KEYS_AT / 4, vector == KEY), 0, is_query);
     let offset = select(kv_head * QUADS, (kv_head * SHARING + row % SHARING) * (QUERY_STEP / 4), is_query);
 #if NORM_SPANS_HEADS
@@ -82,8 +82,14 @@ fn rotated(source: Source, quad: u32) -> vec4f {
     return weighted(source, quad) * rotations[at] + partners(source, quad) * rotations[at + 1];
 }
 
-// Fills `vectors`. Nothing here waits for one load before it starts another.
+// Fills `vectors`.
 fn prepare_heads(thread: u32, kv_head: u32, first_row: u32, fresh_token: u32) {
+    load_heads(thread, kv_head, first_row, fresh_token);
+    finish_heads(thread, kv_head, first_row, fresh_token);
+}
+
+// Nothing here waits for one load before it starts another.
+fn load_heads(thread: u32, kv_head: u32, first_row: u32, fresh_token: u32) {
     for (var step = 0u; step < PREPARING_STEPS; step++) {
         let vector = (step * THREADS + thread) / QUADS;
         let quad = (step * THREADS + thread) % QUADS;
@@ -101,6 +107,9 @@ fn prepare_heads(thread: u32, kv_head: u32, first_row: u32, fresh_token: u32) {
 #end
         }
     }
+}
+
+fn finish_heads(thread: u32, kv_head: u32, first_row: u32, fresh_token: u32) {
 #if norms
     workgroupBarrier();
     for (var step = 0u; step < PREPARING_STEPS; step++) {

@@ -65,7 +65,11 @@ fn stage_inputs(thread: u32, loads: Loads) {
         squares[thread / SUBTOTALS][thread % SUBTOTALS] = own_squares;
     }
 #end
+}
+
+fn share_inputs(thread: u32) {
     workgroupBarrier();
+    share_squares(THREADS - 1 - thread);
     finish_staging(thread);
 }
 #end

@@ -15,12 +15,53 @@ struct Piece {
 
 alias Inputs = array<Piece, 2>;
 
-// [half][group], so that neighbouring lanes read neighbours.
-var<workgroup> highs: array<array<vec4u, INPUT_GROUPS>, 2>;
-var<workgroup> lows: array<array<vec4u, INPUT_GROUPS>, 2>;
+// [half][plane][group], so that neighbouring lanes read neighbours.
+var<workgroup> planes: array<array<array<vec4u, INPUT_GROUPS | 1>, select(2, 4, QUADWISE)>, 2>;
+const HIGH = 0;
+const LOW = 1;
+
+#if QUADWISE
+// Neighbouring threads load neighbouring quads, which is faster. A piece is then packed in place.
+fn stage(quad: u32, loaded: Loaded) {
+    planes[quad / 4 % 2][quad % 4][quad / 8] = bitcast<vec4u>(loaded[0]);
+}
+
+fn finish_staging(thread: u32) {
+    for (var step = 0u; step < (2 * INPUT_GROUPS + THREADS - 1) / THREADS; step++) {
+        let piece = step * THREADS + thread;
+        if piece >= 2 * INPUT_GROUPS {
+            break;
+        }
+        let half = u32(piece >= INPUT_GROUPS);
+        let group = piece - half * INPUT_GROUPS;
+        var quads: array<vec4f, 4>;
+#unroll i 4
+        quads[i] = bitcast<vec4f>(planes[half][i][group]);
+#end
+        planes[half][2][group] = bitcast<vec4u>(pack(half, group, quads).xyxy);
+    }
+    workgroupBarrier();
+}
+
+fn unit_and_sum(half: u32, group: u32) -> vec2f {
+    return bitcast<vec2f>(planes[half][2][group].xy);
+}
+#else
 var<workgroup> units_and_sums: array<array<vec2f, INPUT_GROUPS>, 2>;
 
-fn pack(piece: u32, quads: array<vec4f, 4>) {
+fn stage(piece: u32, loaded: Loaded) {
+    units_and_sums[piece % 2][piece / 2] = pack(piece % 2, piece / 2, loaded);
+}
+
+fn finish_staging(thread: u32) {}
+
+fn unit_and_sum(half: u32, group: u32) -> vec2f {
+    return units_and_sums[half][group];
+}
+#end
+
+// Stores a piece's bytes, and gives its unit and its sum.
+fn pack(half: u32, group: u32, quads: array<vec4f, 4>) -> vec2f {
     // Compared as bits, so that a value that is not finite becomes the unit and reaches the guard.
     var sizes = vec4u(0x0d000000);
 #unroll i 4
@@ -35,38 +76,16 @@ fn pack(piece: u32, quads: array<vec4f, 4>) {
     high[i] = ((pairs.x >> 8) & 0x00ff00ff) | (pairs.y & 0xff00ff00);
     low[i] = ((pairs.x & 0x00ff00ff) | ((pairs.y << 8) & 0xff00ff00)) ^ 0x80808080;
 #end
-    highs[piece % 2][piece / 2] = high;
-    lows[piece % 2][piece / 2] = low;
-    units_and_sums[piece % 2][piece / 2] = unit * vec2f(1, dot_piece(vec4u(0x01010101), high, low));
+    planes[half][HIGH][group] = high;
+    planes[half][LOW][group] = low;
+    return unit * vec2f(1, dot_piece(vec4u(0x01010101), high, low));
 }
-
-#if QUADWISE
-// Neighbouring threads load neighbouring quads, which is faster, and then hand them over.
-var<workgroup> floats: array<array<vec4f, 2 * INPUT_GROUPS + 2>, 4>;
-
-fn stage(quad: u32, loaded: Loaded) {
-    floats[quad % 4][quad / 4] = loaded[0];
-}
-
-fn finish_staging(piece: u32) {
-    if piece < 2 * INPUT_GROUPS {
-        pack(piece, array(floats[0][piece], floats[1][piece], floats[2][piece], floats[3][piece]));
-    }
-    workgroupBarrier();
-}
-#else
-fn stage(piece: u32, loaded: Loaded) {
-    pack(piece, loaded);
-}
-
-fn finish_staging(piece: u32) {}
-#end
 
 fn inputs_of(group: u32) -> Inputs {
     var x: Inputs;
 #unroll half 2
-    let both = units_and_sums[half][group];
-    x[half] = Piece(highs[half][group], lows[half][group], both.x, both.y);
+    let both = unit_and_sum(half, group);
+    x[half] = Piece(planes[half][HIGH][group], planes[half][LOW][group], both.x, both.y);
 #end
     return x;
 }
@@ -82,8 +101,8 @@ fn dot_piece(bytes: vec4u, high: vec4u, low: vec4u) -> f32 {
 fn dot_group(w: Group, x: Inputs) -> f32 {
     var sum = 0.0;
 #unroll half 2
-    let product = x[half].unit * dot_piece(w.halves[half], x[half].high, x[half].low);
-    sum += w.scale[half] * product + w.offset[half] * x[half].sum;
+    let product = dot_piece(w.halves[half], x[half].high, x[half].low);
+    sum = fma(w.scale[half] * x[half].unit, product, fma(w.offset[half], x[half].sum, sum));
 #end
     return sum;
 }

@@ -1,7 +1,7 @@
 // Reads a weight matrix in groups of 32. A type's file in quant/ has one function that fetches what
 // is stored of a group, and one that decodes it, so that a kernel can do other work in between.
-// The host appends `fetch_group(slot, row, group)` and `decode_group(stored, row, group)`, which
-// pick a row's type.
+// A segment is a run of rows of one type. The host appends `segment_of(row)`,
+// `fetch_group(segment, slot, row, group)` and `decode_group(segment, stored, group)`.
 //
 // A GGUF block is a body, whose size is a multiple of 16 bytes, and a rest. repack.wgsl stores each
 // row as all its bodies and then all its rests, so that bodies load 16 bytes at a time.
@@ -23,7 +23,8 @@ struct Stored {
 }
 
 fn weight_group(slot: u32, row: u32, group: u32) -> Group {
-    return decode_group(fetch_group(slot, row, group), row, group);
+    let segment = segment_of(row);
+    return decode_group(segment, fetch_group(segment, slot, row, group), group);
 }
 
 fn rest_word(row: Row, index: u32) -> u32 {

@@ -18,7 +18,7 @@ from webmoe.gpu.buffers import CHUNK_BYTES
 from webmoe.gpu.matrix import Segment
 from webmoe.weights.types import GROUP_WEIGHTS, WEIGHT_TYPES
 
-Value = bool | int | float
+Value = bool | int | float | tuple[int, ...]
 
 _DECLARATION = re.compile(r"var<(uniform|storage|storage, read_write)> (\w+)")
 _BUFFER_TYPES = {
@@ -49,7 +49,7 @@ def compose(kernel: Kernel) -> Shader:
     lines = [f"const {name} = {_literal(value)};" for name, value in constants.items()]
     lines += _expand(iter([f"#include {root}" for root in roots]), values, set())
     if kernel.segments:
-        lines += _by_row(kernel.segments)
+        lines += _by_segment(kernel.segments)
 
     bindings: dict[str, str] = {}
 
@@ -61,6 +61,8 @@ def compose(kernel: Kernel) -> Shader:
 
 
 def _literal(value: Value) -> str:
+    if isinstance(value, tuple):
+        return f"array({', '.join(map(_literal, value))})"
     if isinstance(value, bool):
         return str(value).lower()
     return f"{value}u" if isinstance(value, int) else f"{value!r}f"
@@ -91,7 +93,7 @@ def _expand(parts: Iterator[str], values: dict[str, Value], included: set[str]) 
             case ["#unroll", name, count]:
                 [(_, body)] = _branches(part, parts)
                 code = "".join(_expand(iter(body), values, included))
-                times = int(values.get(count, count))
+                times = int(str(values.get(count, count)))
                 lines += [f"{{ const {name} = {index}u;\n{code}}}\n" for index in range(times)]
             case _:
                 raise ValueError(f"unknown directive {part}")
@@ -118,12 +120,13 @@ def _stored_chunks(segment: Segment) -> int:
     return max(WEIGHT_TYPES[segment.type].size_bytes(GROUP_WEIGHTS) // CHUNK_BYTES, 2)
 
 
-def _by_row(segments: tuple[Segment, ...]) -> list[str]:
-    """The two functions of parts/weights.wgsl that pick a row's type."""
-    fetch = ["fn fetch_group(slot: u32, row: u32, group: u32) -> Stored {"]
-    decode = ["fn decode_group(stored: Stored, row: u32, group: u32) -> Group {"]
-    for segment in reversed(segments):
-        opening = f"if row >= {segment.first_row} {{" if segment.first_row else "{"
+def _by_segment(segments: tuple[Segment, ...]) -> list[str]:
+    """The functions of parts/weights.wgsl that pick a row's type."""
+    passed = "".join(f" + u32(row >= {segment.first_row})" for segment in segments[1:])
+    fetch = ["fn fetch_group(segment: u32, slot: u32, row: u32, group: u32) -> Stored {"]
+    decode = ["fn decode_group(segment: u32, stored: Stored, group: u32) -> Group {"]
+    for index, segment in reversed(list(enumerate(segments))):
+        opening = f"if segment == {index} {{" if index else "{"
         fetch += [
             opening,
             f"let at = slot * SLOT_CHUNKS + {segment.first_chunk}"
@@ -131,4 +134,4 @@ def _by_row(segments: tuple[Segment, ...]) -> list[str]:
             f"return fetch_{segment.type}(Row(at, at + {segment.body_chunks}), group); }}",
         ]
         decode += [opening, f"return decode_{segment.type}(stored, group); }}"]
-    return [*fetch, "}", *decode, "}"]
+    return [f"fn segment_of(row: u32) -> u32 {{ return 0{passed}; }}", *fetch, "}", *decode, "}"]

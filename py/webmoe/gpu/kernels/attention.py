@@ -11,6 +11,7 @@ from webmoe.gpu.tuning import Tuning
 MAX_HEAD_SIZE = 512
 NO_WINDOW = 2**30
 _WIDE_HEAD_SIZE = 256
+_MERGE_SLICES = 16
 PAGE_KEYS = 32  # wgsl/parts/kv_cache.wgsl
 
 
@@ -181,7 +182,8 @@ def _for_token(tape: Tape, heads: Heads, inputs: dict[str, Any], results: dict[s
         lambda extent: (quads // lanes * is_long(extent), heads.count, 1),
         projections=inputs["projections"] if heads.output_gate else None,
         LANES=lanes,
-        SLICES=16,
+        SLICES=_MERGE_SLICES,
+        STEPS=ceil_div(max_splits, _MERGE_SLICES),
         **{key: inputs[key] for key in ("HEAD", "HEADS", "STRIDE", "QUERY_STEP", "WINDOW")},
         **splitting,
         **results,

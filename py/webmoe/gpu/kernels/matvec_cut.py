@@ -52,7 +52,7 @@ class Cut:
 
     @property
     def workgroup_bytes(self) -> int:
-        group_bytes = self.packed * _PACKED_GROUP_BYTES + self.quadwise * _FLOAT_GROUP_BYTES
+        group_bytes = _FLOAT_GROUP_BYTES if self.quadwise else _PACKED_GROUP_BYTES
         words = self.outputs * self.halves * self.pitch + self.threads
         return WORD_BYTES * words + self.staged * group_bytes * (self.groups + 1) + _SLACK_BYTES
 
@@ -84,8 +84,7 @@ def cut_matvec(tuning: Tuning, matrix: Matrix, ranks: int, groups: int, taken_by
     quantized = all(each.block_weights > 1 for each in types)
     packed = tuning.packed_dots and quantized
     halves = len(matrix.halves)
-    # Each type's decoder is in the code once for each row that a thread works on.
-    rows = max(tuning.matvec_sums // (halves * len(types)), 1)
+    rows = max(tuning.matvec_sums // halves, 1)
     staged = Cut(groups, halves, rows, True, packed, quantized, quadwise=not packed)
     return _cut(tuning, staged, matrix.rows, ranks, taken_bytes)
 
@@ -112,10 +111,9 @@ def _cut(tuning: Tuning, staged: Cut, outputs: int, ranks: int, taken_bytes: int
             sizes = (ceil_div(bundles, parts) for parts in range(1, bundles // fewest + 1))
             cuts = (_spread(tuning, blank, size) for size in sizes)
             cut = next((c for c in cuts if fits(c) and c.tiles <= tuning.most_tiles), smallest)
-            # Packing is sooner done from quads, if there is a thread for each and room for all.
-            wide = replace(cut, quadwise=True, stagers=8 * cut.groups)
-            has_threads = wide.threads <= min(tuning.most_threads, 2 * cut.threads)
-            return wide if cut.packed and has_threads and fits(wide) else cut
+            # Packing is sooner done from quads, if there is room for them.
+            wide = replace(cut, quadwise=True)
+            return wide if cut.packed and fits(wide) else cut
     return smallest
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import accumulate, pairwise
 from typing import Any, Literal
 
 from webmoe.errors import WebmoeError
@@ -83,9 +84,19 @@ def matvec(linear: Linear, x: Tensor | Normed, ranks: int = 1, **arguments: Any)
     cut = cut_matvec(tuning, matrix, ranks, x.width // GROUP_WEIGHTS, _ROUTED_BYTES * routed)
     arguments["ROUTING_STEPS"] = ceil_div(routed, cut.threads)
     for shard in matrix.shards:
-        grid = partial(_fixed_grid, ceil_div(shard.rows, cut.outputs), ranks)
+        counts = (ceil_div(stop - start, cut.outputs) for start, stop in pairwise(shard.bands))
+        workgroups = tuple(accumulate(counts, initial=0))
         x.tape.dispatch(
-            "matvec", grid, shard, _label(matrix), input=x, **cut.constants, **arguments
+            "matvec",
+            partial(_fixed_grid, workgroups[-1], ranks),
+            shard,
+            _label(matrix),
+            input=x,
+            BANDS=len(shard.bands) - 1,
+            BAND_ROWS=shard.bands,
+            BAND_WORKGROUPS=workgroups,
+            **cut.constants,
+            **arguments,
         )
 
 
