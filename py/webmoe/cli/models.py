@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
+from webmoe.cli.hub import parse_hub_id
 from webmoe.errors import WebmoeError
 from webmoe.weights.sources import is_model_file, model_name, siblings
 
@@ -88,7 +89,7 @@ def _converted(argument: str, path: Path) -> LocalModel:
         states = ((file.name, file.stat()) for file in sorted(path.iterdir()) if file.is_file())
         identity = repr((path, [(name, stat.st_size, stat.st_mtime_ns) for name, stat in states]))
     else:
-        identity, path = argument, Path(argument.strip().rstrip("/").removesuffix("/tree/main"))
+        identity, path = argument, Path(parse_hub_id(argument) or argument)
     folder = cache_folder() / CACHE_FORMAT / hashlib.sha256(identity.encode()).hexdigest()[:12]
     file = folder / f"{path.name}-{WEIGHT_TYPE}.gguf"
     if not file.is_file():

@@ -1,17 +1,14 @@
 """Finds a checkpoint's files, in a folder or on the Hugging Face Hub."""
 
 import json
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from webmoe.cli.convert.config import Config
+from webmoe.cli.hub import parse_hub_id
 from webmoe.errors import WebmoeError
 
-HUB_ID = re.compile(
-    r"(?:(?:https?://)?(?:huggingface\.co|hf\.co)/)?(\w[\w.-]*/[\w.-]+)(?:/|/tree/main/?)?"
-)
 WEIGHTS = "model.safetensors"
 INDEX = "model.safetensors.index.json"
 SMALL_FILES = ["config.json", "generation_config.json", "tokenizer*.json", "chat_template.*", INDEX]
@@ -32,11 +29,11 @@ class Source:
             raise WebmoeError(
                 "no-checkpoint", f"{path} is a file. Give the folder that holds config.json."
             )
-        if not (match := HUB_ID.fullmatch(location.strip())):
+        if not (hub_id := parse_hub_id(location)):
             raise WebmoeError(
                 "no-checkpoint", f"{location!r} is neither a folder nor a Hub id (owner/name)."
             )
-        return cls(match[1].split("/")[1], _download(match[1], SMALL_FILES), match[1])
+        return cls(hub_id.split("/")[1], _download(hub_id, SMALL_FILES), hub_id)
 
     def file(self, name: str) -> Path:
         if not (path := self.folder / name).is_file():
