@@ -89,18 +89,18 @@ async def across_a_change_of_kernel(name):
 async def in_small_batches(name):
     """A real model's misses fill several staging buffers, and layers are played between them."""
     prompt, expected = await oracle(name)
-    reach, early_plays = replay.Replay._reach, []
+    load, early_plays = replay.Replay.load, []
 
-    def spy(self, *arguments):
+    async def spy(self, *arguments, **options):
         before = self.step
-        reach(self, *arguments)
+        await load(self, *arguments, **options)
         early_plays.append(self.step > before)
 
     with (
         one_device(),
         patch("webmoe.gpu.upload._RINGS", [(2**14, 3)]),
         patch("webmoe.gpu.player._PIECE_LAYERS", 1),
-        patch.object(replay.Replay, "_reach", spy),
+        patch.object(replay.Replay, "load", spy),
     ):
         async with fresh(name) as engine:
             await lay_out(engine, expert_slots=engine.info["expertsUsed"])

@@ -183,13 +183,9 @@ class Flights:
     def _commit(self, token: int, records: list[memoryview]) -> list[Token]:
         if not records:
             return []
-        machine = self._machine
         tokens = [self._rules.token(record) for record in records]
-        machine.prefix.commit([token, *(each.id for each in tokens[:-1])], len(tokens))
-        machine.pace.saw_progress(
-            len(records) * len(self._mixtures) - self._replay.mixture, faulted=False
-        )
-        self._replay.begin()
+        self._machine.prefix.commit([token, *(each.id for each in tokens[:-1])], len(tokens))
+        self._replay.commit(len(records))
         return tokens
 
     def _count(self, records: list[memoryview], paged: bool) -> None:
@@ -226,5 +222,5 @@ class Flights:
         self._replay.fault(wanted, bool(status.tripped))
         extent = self._rules.extent(len(self._machine.prefix.tokens))
         await self._replay.load(
-            wanted, extent if self._plan.command_batching else None, self._launch
+            wanted, extent, self._launch, plays_early=self._plan.command_batching
         )

@@ -5,7 +5,6 @@ each piece of the tape as soon as its experts are in.
 """
 
 from collections.abc import Callable
-from functools import partial
 
 from webmoe.decode.machine import Machine
 from webmoe.gpu.buffers import WORD_BYTES, View
@@ -46,6 +45,11 @@ class Replay:
         self._machine.pace.saw_progress(stop - self.mixture, faulted=False)
         self.step, self.mixture = self._mixtures[stop - 1].steps.stop, stop
 
+    def commit(self, passes: int) -> None:
+        """This pass and those behind it, `passes` in all, ended with no miss."""
+        self._machine.pace.saw_progress(passes * len(self._mixtures) - self.mixture, faulted=False)
+        self.begin()
+
     def fault(self, wanted: dict[int, list[int]], tripped: bool) -> None:
         first = min(wanted)
         self._machine.pace.saw_progress(first - self.mixture, faulted=True)
@@ -57,23 +61,26 @@ class Replay:
         self._resumed = True
 
     async def load(
-        self, wanted: dict[int, list[int]], extent: Extent | None, launch: Callable[[], object]
+        self,
+        wanted: dict[int, list[int]],
+        extent: Extent,
+        launch: Callable[[], object],
+        *,
+        plays_early: bool,
     ) -> None:
-        """Calls `launch` with the last bytes. Given an `extent`, plays what it can before that."""
-        machine = self._machine
-        if extent:
-            machine.token.prepare(extent, self.step)
-        doubts = 0 if self.promising else int(machine.program.used * _DOUBTED_SHARE)
-        await machine.pager.serve(wanted, partial(self._reach, extent, launch), doubts)
+        """Calls `launch` with the last bytes. If it `plays_early`, plays what it can before."""
+        machine, player = self._machine, self._machine.token
 
-    def _reach(
-        self, extent: Extent | None, launch: Callable[[], object], mixture: int | None
-    ) -> None:
-        if mixture is None:
-            launch()
-            return
-        player = self._machine.token
-        stop = player.piece_start(self._mixtures[mixture].steps.start)
-        if extent and stop > self.step:
-            player.play(extent, self.step, stop)
-            self.step = stop
+        def on_reach(mixture: int | None) -> None:
+            if mixture is None:
+                launch()
+            elif plays_early:
+                stop = player.piece_start(self._mixtures[mixture].steps.start)
+                if stop > self.step:
+                    player.play(extent, self.step, stop)
+                    self.step = stop
+
+        if plays_early:
+            player.prepare(extent, self.step)
+        doubts = 0 if self.promising else int(machine.program.used * _DOUBTED_SHARE)
+        await machine.pager.serve(wanted, on_reach, doubts)
