@@ -99,7 +99,7 @@ async def in_small_batches(name):
     with (
         one_device(),
         patch("webmoe.gpu.upload._RINGS", [(2**14, 3)]),
-        patch("webmoe.gpu.player._PIECE_LAYERS", 1),
+        patch("webmoe.gpu.player._LEG_LAYERS", 1),
         patch.object(replay.Replay, "load", spy),
     ):
         async with fresh(name) as engine:

@@ -1,7 +1,7 @@
 """The first uncommitted pass: how far it is known to be good, and how it goes on after a miss.
 
 The host loads all that the pass wanted, and plays it again from the first mixture that missed:
-each piece of the tape as soon as its experts are in.
+each leg of the tape as soon as its experts are in.
 """
 
 from collections.abc import Callable
@@ -75,7 +75,7 @@ class Replay:
             if mixture is None:
                 launch()
             elif plays_early:
-                stop = player.piece_start(self._mixtures[mixture].steps.start)
+                stop = player.leg_start(self._mixtures[mixture].steps.start)
                 if stop > self.step:
                     player.play(extent, self.step, stop)
                     self.step = stop

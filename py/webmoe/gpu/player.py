@@ -1,4 +1,4 @@
-"""A tape bound to a device. A piece of it is a few layers that can be encoded ahead of time."""
+"""A tape bound to a device. A leg of it is a few layers that can be encoded ahead of time."""
 
 import asyncio
 import json
@@ -15,8 +15,8 @@ from webmoe.gpu.tape import Extent, Tape
 _TIMED_STEPS = 2048  # a query set holds at most twice as many timestamps
 TIMESTAMPS = Buffer("timestamps", 16 * _TIMED_STEPS)
 _REMEMBERED_GRIDS = 16
-_PIECE_LAYERS = 3
-_SUBMITTED_PIECES = 2
+_LEG_LAYERS = 3
+_SUBMITTED_LEGS = 2
 
 
 class Player:
@@ -25,7 +25,7 @@ class Player:
         self._device = device
         self._bound = bound
         self._layer_ends = [probe.step for probe in tape.probes if probe.stage == "layer_output"]
-        self._piece_starts = [0, *self._layer_ends[_PIECE_LAYERS - 1 : -1 : _PIECE_LAYERS]]
+        self._leg_starts = [0, *self._layer_ends[_LEG_LAYERS - 1 : -1 : _LEG_LAYERS]]
         self._grids: dict[Extent, Any] = {}
 
     @classmethod
@@ -57,19 +57,19 @@ class Player:
         self._submit_at([*_between(self._layer_ends, start, stop), stop], extent, start)
 
     def play_eagerly(self, extent: Extent, start: int = 0, stop: int | None = None) -> None:
-        """For an idle GPU, which then runs the first pieces while the browser translates more."""
+        """For an idle GPU, which then runs the first legs while the browser translates more."""
         stop = len(self.tape) if stop is None else stop
-        ends = _between(self._piece_starts, start, stop)[::_SUBMITTED_PIECES]
+        ends = _between(self._leg_starts, start, stop)[::_SUBMITTED_LEGS]
         self._submit_at(ends, extent, start)
         self.play(extent, ends[-1] if ends else start, stop)
 
     def prepare(self, extent: Extent, start: int) -> None:
-        """Has the browser check the pieces from `start` on now, while it has nothing else to do."""
-        bounds = [*self._piece_starts[bisect_left(self._piece_starts, start) :], len(self.tape)]
+        """Has the browser check the legs from `start` on now, while it has nothing else to do."""
+        bounds = [*self._leg_starts[bisect_left(self._leg_starts, start) :], len(self.tape)]
         self._device.queue.prepare(self._bound, to_js(bounds), self._grids_for(extent))
 
-    def piece_start(self, step: int) -> int:
-        return self._piece_starts[bisect_right(self._piece_starts, step) - 1]
+    def leg_start(self, step: int) -> int:
+        return self._leg_starts[bisect_right(self._leg_starts, step) - 1]
 
     def _submit_at(self, ends: list[int], extent: Extent, start: int) -> None:
         for end in ends:
