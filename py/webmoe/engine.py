@@ -120,8 +120,9 @@ class Engine:
         budget = check_count("gpuMemory", size_bytes)
         async with self._generator.turn():
             wishes = replace(self._generator.wishes, budget_bytes=budget, expert_slots=None)
+            self._generator.adopt(wishes)
             self._generator.fills_slots = True
-            await self._generator.rearrange(wishes)
+            await self._generator.rearrange()
 
     async def clear_experts(self) -> None:
         """Empties the slots. They fill again as the router asks."""

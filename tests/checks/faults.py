@@ -92,6 +92,7 @@ async def device_loss(name):
                 streamed += chunk["choices"][0]["token_ids"]
             assert streamed == tokens
             lose()
+            assert (await refusal(engine.set_gpu_memory(1))).code == "does-not-fit"
             await engine.set_gpu_memory(PLENTY_BYTES)
             assert await tokens_of(engine, prompt, len(tokens)) == tokens
             stats = await engine.stats()

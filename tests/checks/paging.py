@@ -167,6 +167,7 @@ async def counts(name):
     """After `clear_experts`, the slots and the counters follow the routing."""
     engine, (prompt, _) = await shared(name), await oracle(name)
     await engine.clear_experts()
+    await refusal(engine.set_gpu_memory(1))  # which changes nothing
     before = (await engine.stats())["experts"]
     assert before["resident"] == 0
     answer = await complete(engine, prompt[:2], 2, return_routing=True)

@@ -57,14 +57,10 @@ class Generator:
         self._closed = True
         self.machine.device.close()
 
-    async def arrange(
-        self, wishes: Wishes | None = None, on_bytes: Callable[[int, int], None] | None = None
-    ) -> None:
-        """Brings the machine in line with the wishes and the fallback. New ones must fit."""
+    async def arrange(self, on_bytes: Callable[[int, int], None] | None = None) -> None:
+        """Brings the machine in line with the wishes and the fallback."""
         machine = self.machine
-        if wishes:
-            self._adopt(wishes)
-        elif self.wishes.half_cache == self.fallback.active:
+        if self.wishes.half_cache == self.fallback.active:
             self._change_precision()
         if self._installed and self.fills_slots:
             await machine.pager.fill(on_bytes)
@@ -79,21 +75,22 @@ class Generator:
     def _installed(self) -> bool:
         return self.machine.ready and self._program is self.machine.program
 
-    async def rearrange(self, wishes: Wishes | None = None) -> None:
+    async def rearrange(self) -> None:
         """`arrange` between jobs, when the device may have been lost unnoticed."""
         try:
-            await self.arrange(wishes)
+            await self.arrange()
         except Exception as error:
             await self._replace_device(error)
             await self.arrange()
 
-    def _adopt(self, wishes: Wishes) -> None:
+    def adopt(self, wishes: Wishes) -> None:
+        """For the next `arrange`. Wishes that do not fit are refused, and change nothing."""
         wishes = replace(wishes, half_cache=not self.fallback.active)
         self._program, self.wishes = self._planner.plan(wishes), wishes
 
     def _change_precision(self) -> None:
         try:
-            self._adopt(self.wishes)
+            self.adopt(self.wishes)
         except WebmoeError as error:
             self.fallback.reset()  # or no later request could run either
             raise WebmoeError(error.code, f"The f32 fallback does not fit. {error}") from error
