@@ -1,6 +1,7 @@
 """What is decided from a header alone: whether a model runs, and in how much memory."""
 
 import math
+import re
 from dataclasses import replace
 from random import Random
 
@@ -28,6 +29,10 @@ def refusal(header, **wishes):
     return caught.value
 
 
+def needed_bytes(error):
+    return round(float(re.search(r"needs (\S+) GB", str(error))[1]) * GB)
+
+
 def with_settings(header, settings):
     """None takes a setting away."""
     prefix = header.metadata["general.architecture"]
@@ -53,7 +58,14 @@ def test_a_budget_is_kept_and_used(shape):
             assert program.gpu_bytes + program.slot_bytes > budget
     assert program.layout == roomy.layout
     error = refusal(real_header(shape), budget=least - 1, context_tokens=4096)
-    assert error.code == "does-not-fit" and f"{least / GB:.2f} GB" in str(error)
+    assert error.code == "does-not-fit" and least <= needed_bytes(error) < least + 0.01 * GB
+
+
+def test_the_budget_that_a_refusal_asks_for_is_enough():
+    """A sixth of that budget would hold a longer context, but the rest would not hold the model."""
+    header = real_header("gpt-oss-20b")
+    budget = needed_bytes(refusal(header, budget=GB // 4))
+    assert plan(header, budget).gpu_bytes <= budget
 
 
 def test_a_30b_model_fits_4_gb_with_its_embedding_table_off_the_gpu():

@@ -1,5 +1,6 @@
 """Chooses the layout that makes the most of a GPU memory budget. No device here."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -47,9 +48,10 @@ class Planner:
     def plan(self, wishes: Wishes) -> Program:
         program = self.closest(wishes)
         if wishes.budget_bytes is not None and program.gpu_bytes > wishes.budget_bytes:
+            needed_gigabytes = math.ceil(program.gpu_bytes / 1e7) / 100  # up, so that it is enough
             raise WebmoeError(
                 "does-not-fit",
-                f"This model needs {program.gpu_bytes / 1e9:.2f} GB of GPU memory with a context "
+                f"This model needs {needed_gigabytes:.2f} GB of GPU memory with a context "
                 f"of {program.layout.context_tokens:,} tokens and {program.layout.expert_slots} "
                 f"expert slots a layer, and the budget is {wishes.budget_bytes / 1e9:.2f} GB. "
                 "Raise the budget, shorten the context, or choose a smaller model.",
@@ -70,11 +72,22 @@ class Planner:
             program = Program(self._header, replace(least, chunk_tokens=chunk))
             if program.gpu_bytes <= budget:
                 break
+        shorter = [each for each in DEFAULT_CONTEXTS if each < least.context_tokens]
+        if program.gpu_bytes > budget and shorter and not wishes.context_tokens:
+            return self._closest_of(shorter, wishes)
         spare = (budget - program.gpu_bytes) // program.slot_bytes if program.pools else 0
         if wishes.expert_slots or spare <= 0:
             return program
         slots = min(fewest + spare, self._experts)
         return Program(self._header, replace(program.layout, expert_slots=slots))
+
+    def _closest_of(self, contexts: list[int], wishes: Wishes) -> Program:
+        """With the first of the contexts that fits, or else the last."""
+        for context in contexts:
+            program = self.closest(replace(wishes, context_tokens=context))
+            if program.gpu_bytes <= (wishes.budget_bytes or 0):
+                break
+        return program
 
     def smallest(self, program: Program) -> Program:
         chunk = min(CHUNKS[-1], program.layout.chunk_tokens)
