@@ -76,11 +76,13 @@ class CacheEntry:
             reserved = cached = None
         # An entry that cannot be read is still listed, so that its room can be won back.
         known = manifest or {"name": "Unreadable download", "url": None, "sizeBytes": reserved}
+        complete = bool(manifest and cached and cached >= manifest["plannedBytes"])
         return {
             "id": self.id,
             **{key: known[key] for key in ("name", "url", "sizeBytes")},
-            "cachedBytes": cached,
-            "complete": bool(manifest and cached and cached >= manifest["plannedBytes"]),
+            # The blocks leave out the header and unused tensors, which need no download either.
+            "cachedBytes": known["sizeBytes"] if complete else cached,
+            "complete": complete,
         }
 
     async def delete(self) -> None:
@@ -127,6 +129,9 @@ async def list_cached() -> list[dict[str, Any]]:
 
 async def delete_cached(entry_id: str) -> None:
     """Deletes a model that `list_cached` lists. Deleting one that is gone does nothing."""
+    if not isinstance(entry_id, str):
+        message = f"deleteCached takes the id of a model from listCached, not {entry_id!r:.60}."
+        raise WebmoeError("bad-option", message)
     for entry in await all_entries(await load_runtime()):
         if entry.id == entry_id:
             await entry.delete()

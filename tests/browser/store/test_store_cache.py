@@ -273,6 +273,7 @@ def test_models_are_listed_and_deleted(tab, home, sample):
     assert (whole["name"], whole["url"]) == ("whole", f"{home.url}m/whole.gguf")
     assert whole["sizeBytes"] == begun["sizeBytes"] == len(model.content)
     assert (whole["complete"], begun["complete"]) == (True, False)
+    assert whole["cachedBytes"] == tab.open(whole["url"]).cached_bytes() == len(model.content)
     assert begun["cachedBytes"] == pytest.approx(model.size_bytes(model.dense), abs=32)
     for entry_id in (whole["id"], whole["id"], "", ".."):
         tab.cache.delete_cached(entry_id)
