@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import tiny
 from bundler.site import build_extras
 from harness.chat_model import MESSAGES, REPLY_TOKENS, chat_model
 from harness.command import Command
@@ -44,6 +45,26 @@ def test_bench_measures_both_engines_and_a_failure_loses_nothing(webmoe):
     ]
     assert 0 < results[4]["hitRate"] < 1
     assert "x wllama's speed" in done.stderr
+
+
+def test_bench_stops_its_browser_quietly_when_it_cannot_write(webmoe, tmp_path):
+    out = tmp_path / "absent" / "results.json"
+    done = webmoe.run("bench", "--model", chat_model().path, "--run=wllama", "--out", out)
+    assert done.returncode == 1 and str(out) in done.stderr and "Traceback" not in done.stderr
+
+
+def test_a_share_of_the_slots_keeps_the_default_budget(webmoe, engine_site, serve_file, page):
+    page.goto(f"{engine_site}bench/frame.html")
+    options = """async ([url, expertSlots]) => {
+      const { configure } = await importRunner("webmoe");
+      return (await configure(url, { gpuMemory: null, expertSlots }, 64)).options;
+    }"""
+    mixture, dense = serve_file(chat_model().path), serve_file(tiny.build("llama").gguf())
+    budget = page.evaluate("async () => (await import('../webmoe.js')).defaultGpuMemory()")
+    half = page.evaluate(options, [mixture, "50%"])
+    assert (half["expertSlots"], half["gpuMemory"]) == (4, budget)
+    assert page.evaluate(options, [dense, "50%"])["expertSlots"] == 1  # the least that is valid
+    assert page.evaluate(options, [mixture, "half%"])["expertSlots"] == "half%"  # `load` refuses
 
 
 def test_the_engine_reads_the_pieces_that_build_writes(engine_folder, tmp_path, monkeypatch, page):

@@ -1,10 +1,15 @@
 """The command line, as far as it needs no browser. A few files stand in for the built site."""
 
+import asyncio
 import json
 import random
 import shlex
 import shutil
 import socket
+import statistics
+import subprocess
+from contextlib import asynccontextmanager
+from pathlib import Path
 from urllib.error import HTTPError
 from urllib.parse import unquote
 from urllib.request import ProxyHandler, Request, build_opener
@@ -12,10 +17,11 @@ from urllib.request import ProxyHandler, Request, build_opener
 import pytest
 
 import tiny
+from bundler.tools import ROOT
 from harness.command import Command
 from webmoe.cli import publish as publishing
-from webmoe.cli.bench import Run
-from webmoe.cli.models import find_model
+from webmoe.cli.bench import Benchmark, Measure, Run
+from webmoe.cli.models import LocalModel, find_model
 from webmoe.cli.terminal import show
 from webmoe.errors import WebmoeError
 
@@ -157,3 +163,41 @@ def test_a_run_takes_json_and_plain_settings():
 def test_a_malformed_run_is_refused(label):
     with pytest.raises(WebmoeError, match=label):
         Run.parse(label)
+
+
+def test_a_limit_that_a_browsers_timer_cannot_hold_is_refused(site):
+    done = Command(WEBMOE_SITE=site, WEBMOE_BROWSER="absent").run("bench", "--limit=1e9")
+    assert done.returncode == 2 and "--limit" in done.stderr
+
+
+@pytest.mark.parametrize("values", [[7], [400, 700], [9, 1, 2]])
+def test_a_figure_is_the_median_of_its_runs(values):
+    script = f"""
+        const {{ median }} = await import("{(ROOT / "web/bench/measures.js").as_uri()}");
+        const values = {values};
+        const figure = await median("ms", values.length, () => ({{ value: values.pop() }}));
+        console.log(figure.value);"""
+    printed = subprocess.check_output(["node", "--input-type=module", "--eval", script])
+    assert float(printed) == statistics.median(values)
+
+
+def test_models_of_one_name_are_not_compared_with_each_other(site, monkeypatch):
+    rivals = []
+
+    @asynccontextmanager
+    async def drive(browser, mounts, page, job):
+        async def events():
+            yield {"result": job["labels"], "text": ""}
+
+        rivals.append([result["run"] for result in job["earlier"]])
+        yield events()
+
+    async def measure():
+        models = [LocalModel("model", (Path(folder, "model.gguf"),)) for folder in "ab"]
+        runs = [Run.parse("wllama"), Run.parse("webmoe")]
+        async for _ in Benchmark("", site, 1, 9).measure_all(models, runs, [Measure.DECODE]):
+            pass
+
+    monkeypatch.setattr("webmoe.cli.bench.drive", drive)
+    asyncio.run(measure())
+    assert rivals == [[], ["wllama"], [], ["wllama"]]

@@ -43,8 +43,11 @@ export async function median(unit, repeats, sample) {
   const deadline = performance.now() + 1000 * REPEAT_SECONDS;
   do samples.push(await sample());
   while (samples.length < repeats && performance.now() < deadline);
-  const middle = samples.toSorted((a, b) => a.value - b.value)[Math.floor(samples.length / 2)];
-  return { ...middle, unit, samples: samples.map(({ value }) => value) };
+  const sorted = samples.toSorted((a, b) => a.value - b.value);
+  const middle = (sorted.length - 1) / 2;
+  const [low, high] = [sorted[Math.floor(middle)], sorted[Math.ceil(middle)]];
+  const value = (low.value + high.value) / 2;
+  return { ...high, value, unit, samples: samples.map((each) => each.value) };
 }
 
 /** The measures that run on one loaded model. */

@@ -21,9 +21,9 @@ export async function configure(source, { plan, ...settings }, contextTokens) {
   const contextLength = Math.min(contextTokens, maxContextLength);
   const { residentGpuBytes } = await webmoe.inspect(source, { contextLength });
   const options = { contextLength, gpuMemory: Math.ceil(1.25 * residentGpuBytes), ...settings };
-  if (`${options.expertSlots}`.endsWith("%")) {
-    options.expertSlots = Math.ceil((experts * Number.parseFloat(options.expertSlots)) / 100);
-  }
+  options.gpuMemory ??= await webmoe.defaultGpuMemory(); // beside `expertSlots`, null is no limit
+  const percent = `${options.expertSlots}`.match(/^(\d+(\.\d+)?)%$/)?.[1];
+  if (percent) options.expertSlots = Math.max(Math.ceil((experts * percent) / 100), 1);
   return { options, request: plan ? { plan } : {} };
 }
 

@@ -3,7 +3,8 @@
 import asyncio
 import json
 import re
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -54,6 +55,7 @@ class Run:
 class Benchmark:
     def __init__(self, browser: str, site: Path, repeats: int, limit_seconds: float) -> None:
         self.results: list[Result] = []
+        self._by_model: dict[LocalModel | None, list[Result]] = {}  # two may have one name
         self._browser = browser
         self._site = site
         self._repeats = repeats
@@ -61,7 +63,7 @@ class Benchmark:
 
     async def measure_all(
         self, models: Sequence[LocalModel], runs: Sequence[Run], measures: Sequence[Measure]
-    ) -> AsyncIterator[str]:
+    ) -> AsyncGenerator[str, None]:
         """Adds to `results`, failures too, and gives each as text as soon as it is known."""
         on_model = [measure for measure in measures if measure != Measure.BANDWIDTH]
         steps: list[tuple[LocalModel | None, Run, Sequence[Measure]]]
@@ -69,13 +71,15 @@ class Benchmark:
         if Measure.BANDWIDTH in measures:
             steps += [(None, run, [Measure.BANDWIDTH]) for run in runs if run.engine == "webmoe"]
         for step in steps:
-            async for text in self._measure(*step):
-                yield text
+            async with aclosing(self._measure(*step)) as texts:
+                async for text in texts:
+                    yield text
 
     async def _measure(
         self, model: LocalModel | None, run: Run, measures: Sequence[Measure]
-    ) -> AsyncIterator[str]:
+    ) -> AsyncGenerator[str, None]:
         labels = {"model": model.name if model else "", "run": run.label}
+        earlier = self._by_model.setdefault(model, [])
         job = {
             "task": "bench",
             "path": model and model.url_path,
@@ -85,7 +89,7 @@ class Benchmark:
             "measures": measures,
             "repeats": self._repeats,
             "limitSeconds": self._limit_seconds,
-            "earlier": self.results,
+            "earlier": earlier,
         }
         mounts = {"": self._site, **(model.mounts if model else {})}
         silence_seconds = 2 * self._limit_seconds + 10  # the page keeps the limit, unless it hangs
@@ -93,6 +97,7 @@ class Benchmark:
             async with drive(self._browser, mounts, TERMINAL_PAGE, job) as events:
                 while event := await asyncio.wait_for(anext(events, None), silence_seconds):
                     self.results.append(event["result"])
+                    earlier.append(event["result"])
                     yield event["text"]
         except (WebmoeError, TimeoutError) as error:
             cause = str(error) or "The page stopped answering."

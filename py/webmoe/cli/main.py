@@ -4,6 +4,7 @@ import asyncio
 import json
 import signal
 import sys
+from contextlib import aclosing
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -97,7 +98,7 @@ def bench(
     run: Annotated[list[str] | None, _many("ENGINE[:NAME=VALUE,...]", RUN_HELP)] = None,
     measure: Annotated[list[Measure] | None, _many("MEASURE", MEASURE_HELP)] = None,
     repeats: Annotated[int, Option(min=1, help="Runs of each measure, at most.")] = 3,
-    limit: Annotated[float, Option(min=1, help="Seconds for one load or measure.")] = 300,
+    limit: Annotated[float, Option(min=1, max=86400, help="Seconds for a load or measure.")] = 300,
     as_json: Annotated[bool, Option("--json", help="Print JSON at the end.")] = False,
     out: Annotated[Path | None, Option(help="Keep the results so far here, as JSON.")] = None,
 ) -> None:
@@ -110,10 +111,11 @@ def bench(
     models = [*map(find_model, model or []), *map(random_model, shape or [])]
 
     async def report() -> None:
-        async for text in benchmark.measure_all(models, runs, measures):
-            show(text, file=sys.stderr if as_json else sys.stdout)
-            if out:
-                out.write_text(json.dumps(benchmark.results))
+        async with aclosing(benchmark.measure_all(models, runs, measures)) as texts:
+            async for text in texts:
+                show(text, file=sys.stderr if as_json else sys.stdout)
+                if out:
+                    out.write_text(json.dumps(benchmark.results))
 
     asyncio.run(report())
     if as_json:
