@@ -21,6 +21,8 @@ PRODUCTS = [
     ([[("mxfp4", 133)], [("mxfp4", 133)]], 2880, 5, 1, "CLAMPED_SWIGLU"),
     ([[("q8_0", 75)]], 9728, 2, 1, None),
     ([[("q8_0", 1)]], 96, 2, 1, None),
+    ([[("q4_0", 9)]], 4800, 2, 1, None),  # too wide to stage in quads at the default limits
+    ([[("q4_0", 1)]], 1024, 2, 1, None),  # so few threads that each packs two pieces
 ]
 BIASES = {"gate_up_bias": True, "down_bias": True}
 SWAYED = {"sigmoid": True, "selection_bias": True, "expert_scales": True, "weight_scale": 2.5}

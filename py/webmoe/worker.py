@@ -74,7 +74,12 @@ class Worker:
         keywords = call.get("request", {}) | _as_keywords(call.get("options", {}), function)
         if call.get("wantsProgress"):
             keywords["on_progress"] = lambda event: self._send(call_id, "progress", event)
-        result = await function(*call.get("arguments", ()), **keywords)
+        try:
+            work = function(*call.get("arguments", ()), **keywords)
+        except TypeError as error:  # only binding can fail here: the body runs when it is awaited
+            message = f"{method} does not take these arguments. webmoe.d.ts lists its own."
+            raise WebmoeError("bad-option", message) from error
+        result = await work
         if method == "load":
             self._engines[call_id] = result
             return result.info

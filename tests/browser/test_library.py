@@ -124,6 +124,7 @@ def test_an_aborted_request_rejects_and_the_next_one_works(tab):
         ("engine.chat.completions.create({ ...request, top_p: 7 })", "bad-parameter", "top_p"),
         ("webmoe.load('models/chat.gguf', { gpuMemry: 1 })", "bad-option", "gpuMemry"),
         ("webmoe.deleteCached({ id: 'v1-0' })", "bad-option", "listCached"),
+        ("engine.setGpuMemory()", "bad-option", "setGpuMemory"),
         ("webmoe.load({})", "bad-source", "URL"),
         ("webmoe.load(new File(['<html>'.repeat(99)], 'm.gguf'))", "not-gguf", "m.gguf"),
         ("webmoe.load('models/chat.gguf', { assetsUrl: '/absent' })", "boot-failed", "/absent/"),

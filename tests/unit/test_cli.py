@@ -201,3 +201,9 @@ def test_models_of_one_name_are_not_compared_with_each_other(site, monkeypatch):
     monkeypatch.setattr("webmoe.cli.bench.drive", drive)
     asyncio.run(measure())
     assert rivals == [[], ["wllama"], [], ["wllama"]]
+
+
+def test_a_benchmark_with_nothing_to_measure_is_refused(site):
+    steps = Benchmark("", site, 1, 1).measure_all([], [Run.parse("wllama")], [Measure.BANDWIDTH])
+    with pytest.raises(WebmoeError, match="--run webmoe"):
+        asyncio.run(anext(steps))

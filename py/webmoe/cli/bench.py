@@ -70,6 +70,8 @@ class Benchmark:
         steps = [(model, run, on_model) for model in models for run in runs if on_model]
         if Measure.BANDWIDTH in measures:
             steps += [(None, run, [Measure.BANDWIDTH]) for run in runs if run.engine == "webmoe"]
+        if not steps:
+            raise WebmoeError("bad-option", "Only webmoe measures bandwidth. Add --run webmoe.")
         for step in steps:
             async with aclosing(self._measure(*step)) as texts:
                 async for text in texts:
