@@ -10,9 +10,10 @@
 // A workgroup has TEAMS teams of LANES threads, and may have more threads to stage the input. A team
 // computes ROWS outputs at a time, TILES times: each lane takes every LANES-th group of 32 columns,
 // and their sums meet in workgroup memory. If AHEAD, a thread fetches its next turn's weights before
-// it multiplies, and its first turn's before the input is staged.
+// it multiplies, and its first turn's before it waits for the other threads' staging.
 //
-// The outputs come in BANDS of the same weight types, and each band has its own workgroups.
+// The outputs come in BANDS of the same weight types. Each band has its own workgroups and, once
+// `compute` is inlined, its own copy of the code, with no branch on the type.
 
 #include parts/weights
 #include parts/choice
@@ -206,6 +207,7 @@ fn compute(thread: u32, share: Share, rank: u32, zero: u32) {
     const own = Choice(0, 0, 1);
 #end
     let worker = Worker(share, thread / LANES, thread % LANES, own);
+    // In this order: NVIDIA's compiler makes a later use of the input wait for the weights too.
 #if STAGED
     stage_inputs(thread, loads);
 #end
@@ -229,10 +231,7 @@ fn compute(thread: u32, share: Share, rank: u32, zero: u32) {
     if worker.team < TEAMS {
         multiply(worker, zero);
     }
-#if STAGED
-#else
     share_squares(thread);
-#end
 #if MEET
     workgroupBarrier();
 #end

@@ -69,28 +69,29 @@ fn stage_inputs(thread: u32, loads: Loads) {
 
 fn share_inputs(thread: u32) {
     workgroupBarrier();
-    share_squares(THREADS - 1 - thread);
-    finish_staging(thread);
-}
-#end
-
-// After this and a barrier, `norm_factor` holds.
-fn share_squares(thread: u32) {
 #if norm
-#if STAGED
-    if thread < SUBTOTALS {
+    let column = THREADS - 1 - thread;  // the first threads have packing to do
+    if column < SUBTOTALS {
         var subtotal = 0.0;
         for (var i = 0u; i < (SQUARERS + SUBTOTALS - 1) / SUBTOTALS; i++) {
-            subtotal += squares[i][thread];
+            subtotal += squares[i][column];
         }
-        squares[0][thread] = subtotal;
+        squares[0][column] = subtotal;
     }
-#else
-    squares[thread / LANES][thread % LANES] = own_squares / f32(TILES);
 #end
-#end
+    finish_staging(thread);
 }
 
+fn share_squares(thread: u32) {}  // `share_inputs` did
+#else
+fn share_squares(thread: u32) {
+#if norm
+    squares[thread / LANES][thread % LANES] = own_squares / f32(TILES);
+#end
+}
+#end
+
+// It holds after `share_squares` and a barrier.
 fn norm_factor(team: u32) -> f32 {
 #if norm
     var total = 0.0;

@@ -19,6 +19,7 @@ alias Inputs = array<Piece, 2>;
 var<workgroup> planes: array<array<array<vec4u, INPUT_GROUPS | 1>, select(2, 4, QUADWISE)>, 2>;
 const HIGH = 0;
 const LOW = 1;
+const UNIT_AND_SUM = 2;
 
 #if QUADWISE
 // Neighbouring threads load neighbouring quads, which is faster. A piece is then packed in place.
@@ -38,13 +39,13 @@ fn finish_staging(thread: u32) {
 #unroll i 4
         quads[i] = bitcast<vec4f>(planes[half][i][group]);
 #end
-        planes[half][2][group] = bitcast<vec4u>(pack(half, group, quads).xyxy);
+        planes[half][UNIT_AND_SUM][group] = bitcast<vec4u>(pack(half, group, quads).xyxy);
     }
     workgroupBarrier();
 }
 
 fn unit_and_sum(half: u32, group: u32) -> vec2f {
-    return bitcast<vec2f>(planes[half][2][group].xy);
+    return bitcast<vec2f>(planes[half][UNIT_AND_SUM][group].xy);
 }
 #else
 var<workgroup> units_and_sums: array<array<vec2f, INPUT_GROUPS>, 2>;

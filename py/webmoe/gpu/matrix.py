@@ -93,7 +93,8 @@ class Shard:
             row += run.count
             chunk += run.count * form.chunks
         self.segments = tuple(segments)
-        # The bounds of the runs of outputs whose weights have the same types.
+        # The bounds of the runs of outputs whose weights have the same types. An up row counts
+        # towards the same output as its gate row.
         self.bands = tuple(sorted({segment.first_row % rows for segment in segments} | {rows}))
         self.slot_chunks = chunk
         self.buffer = Buffer(f"{name} x{slots} from {first_row}", slots * chunk * CHUNK_BYTES)

@@ -93,7 +93,7 @@ def _expand(parts: Iterator[str], values: dict[str, Value], included: set[str]) 
             case ["#unroll", name, count]:
                 [(_, body)] = _branches(part, parts)
                 code = "".join(_expand(iter(body), values, included))
-                times = int(str(values.get(count, count)))
+                times = int(f"{values.get(count, count)}")  # COUNT is a constant or a number
                 lines += [f"{{ const {name} = {index}u;\n{code}}}\n" for index in range(times)]
             case _:
                 raise ValueError(f"unknown directive {part}")

@@ -12,6 +12,7 @@ MAX_HEAD_SIZE = 512
 NO_WINDOW = 2**30
 _WIDE_HEAD_SIZE = 256
 _MERGE_SLICES = 16
+_MOST_SPLITS = 4 * _MERGE_SLICES  # a thread of the merge holds all of its splits at once
 PAGE_KEYS = 32  # wgsl/parts/kv_cache.wgsl
 
 
@@ -166,7 +167,11 @@ def _for_token(tape: Tape, heads: Heads, inputs: dict[str, Any], results: dict[s
     sizes = _cut_token(tuning, heads, tuning.split_threads * trade, rows, tuning.split_loads)
     columns = ceil_div(sharing, sizes["ROWS"])
     block_keys = sizes["THREADS"] // quads * sizes["BATCH"]
-    max_splits = max(tuning.split_workgroups // (columns * heads.kv_count), 1)
+    max_splits = min(
+        max(tuning.split_workgroups // (columns * heads.kv_count), 1),
+        ceil_div(heads.window_tokens, block_keys),
+        _MOST_SPLITS,
+    )
     partials = Buffer("partials", heads.count * max_splits * (quads + 1) * CHUNK_BYTES)
 
     def split_grid(extent: Extent) -> tuple[int, int, int]:

@@ -14,7 +14,7 @@ from webmoe.gpu.tape import CURSOR, Extent, Tape, Tensor
 from webmoe.weights.types import GROUP_WEIGHTS
 
 Activation = Literal["SWIGLU", "GEGLU", "CLAMPED_SWIGLU"]
-_ROUTED_BYTES = 8  # of workgroup memory, that parts/routing.wgsl takes for an expert
+_ROUTED_BYTES = 8  # of workgroup memory, that parts/routing.wgsl takes for an expert or a rank
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,8 @@ def matvec(linear: Linear, x: Tensor | Normed, ranks: int = 1, **arguments: Any)
         linear, x.width // (arguments["USED"] if "SUM_EXPERTS" in arguments else 1)
     )
     routed = arguments.get("EXPERTS", 0)
-    cut = cut_matvec(tuning, matrix, ranks, x.width // GROUP_WEIGHTS, _ROUTED_BYTES * routed)
+    taken_bytes = _ROUTED_BYTES * (routed + ranks) if routed else 0
+    cut = cut_matvec(tuning, matrix, ranks, x.width // GROUP_WEIGHTS, taken_bytes)
     arguments["ROUTING_STEPS"] = ceil_div(routed, cut.threads)
     for shard in matrix.shards:
         counts = (ceil_div(stop - start, cut.outputs) for start, stop in pairwise(shard.bands))
