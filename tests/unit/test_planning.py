@@ -175,7 +175,8 @@ def test_absurd_settings_are_refused_or_give_constants_that_wgsl_can_hold(model)
                 continue
             for kernel in [*program.token_tape.grids, *program.chunk_tape.grids]:
                 for _, constant in kernel.constants:
-                    assert 0 <= constant < (2**32 if type(constant) is int else 3e38), (key, value)
+                    for number in constant if isinstance(constant, tuple) else [constant]:
+                        assert 0 <= number < (2**32 if type(number) is int else 3e38), (key, value)
 
 
 @pytest.mark.parametrize(
