@@ -7,16 +7,12 @@
 // `norm` applies an RMS norm to the input first. With `router_logits`, each workgroup finds its
 // own expert, which saves the router a dispatch. parts/epilogue.wgsl does the rest.
 //
-// A workgroup has TEAMS teams of LANES threads, and may have more threads to stage the input. A team
-// computes ROWS outputs at a time, TILES times: each lane takes every LANES-th group of 32 columns,
-// and their sums meet in workgroup memory. If AHEAD, a thread fetches its next turn's weights before
-// it multiplies, and its first turn's before it waits for the other threads' staging.
-//
-// The outputs come in BANDS of the same weight types. Each band has its own workgroups and, once
-// `compute` is inlined, its own copy of the code, with no branch on the type.
+// A workgroup computes a run of outputs, which parts/teams.wgsl deals out to its threads. Their sums
+// meet in workgroup memory. If AHEAD, a thread fetches its next turn's weights before it multiplies,
+// and its first turn's before it waits for the other threads' staging.
 
 #include parts/weights
-#include parts/choice
+#include parts/teams
 #include parts/epilogue
 #include parts/input
 #if router_logits
@@ -25,25 +21,8 @@
 var<storage> choices: array<Choice>;
 #end
 
-const STEPS = (INPUT_GROUPS + LANES - 1) / LANES;
-const TURNS = TILES * STEPS;
-
 // [tile, sum, team][lane]. The pitch keeps the teams in different banks.
 var<workgroup> sums: array<array<f32, PITCH>, TILES * SUMS * TEAMS>;
-
-// A workgroup's outputs.
-struct Share {
-    band: u32,
-    first_row: u32,
-}
-
-// A thread's place in the grid.
-struct Worker {
-    share: Share,
-    team: u32,
-    lane: u32,
-    choice: Choice,
-}
 
 // One turn's weights or, unless AHEAD, only where they are: holding them slows a software adapter.
 struct Fetched {
@@ -57,38 +36,6 @@ struct Fetched {
 }
 
 var<private> fetched: Fetched;
-
-// These are written so that a compiler sees what is the same in every turn.
-fn tile_of(turn: u32) -> u32 {
-    return select(0, turn / STEPS, TILES > 1);
-}
-
-fn step_of(turn: u32) -> u32 {
-    return select(turn, turn % STEPS, TILES > 1 || STEPS == 1);
-}
-
-fn input_group(worker: Worker, turn: u32) -> u32 {
-    return step_of(turn) * LANES + worker.lane;
-}
-
-fn row_group(worker: Worker, turn: u32) -> u32 {
-    let group = input_group(worker, turn);
-    return select(group, group % GROUPS, STEPS * LANES > GROUPS);
-}
-
-fn output_row(share: Share, tile: u32, team: u32, sum: u32) -> u32 {
-    return share.first_row + (tile * TEAMS + team) * ROWS + sum % ROWS;
-}
-
-// A gated matrix has its up rows after its gate rows.
-fn weight_row(worker: Worker, turn: u32, sum: u32) -> u32 {
-    let row = output_row(worker.share, tile_of(turn), worker.team, sum);
-    return sum / ROWS * SHARD_ROWS + min(row, BAND_ROWS[worker.share.band + 1] - 1);
-}
-
-fn segment_for(worker: Worker, sum: u32) -> u32 {
-    return segment_of(sum / ROWS * SHARD_ROWS + BAND_ROWS[worker.share.band]);
-}
 
 fn fetch_for(worker: Worker, turn: u32, sum: u32, slot: u32) -> Stored {
     return fetch_group(segment_for(worker, sum), slot, weight_row(worker, turn, sum), row_group(worker, turn));
@@ -174,23 +121,6 @@ fn addends_for(rank: u32, expert: u32, row: u32) -> Addends {
 #end
 }
 
-// An output of a workgroup. With one lane to a team, a thread finishes its own and needs no barrier.
-struct Place {
-    tile: u32,
-    team: u32,
-    sum: u32,
-    row: u32,
-    exists: bool,
-}
-
-fn place_of(item: u32, share: Share) -> Place {
-    let tile = item / (TEAMS * ROWS);
-    let team = item % TEAMS;
-    let sum = item / TEAMS % ROWS;
-    let row = output_row(share, tile, team, sum);
-    return Place(tile, team, sum, FIRST_ROW + row, tile < TILES && row < BAND_ROWS[share.band + 1]);
-}
-
 fn compute(thread: u32, share: Share, rank: u32, zero: u32) {
 #if STAGED
     let loads = load_inputs(thread);
@@ -248,6 +178,7 @@ fn compute(thread: u32, share: Share, rank: u32, zero: u32) {
 #end
 }
 
+// Inlining gives each band its own copy of `compute`, with no branch on the type.
 @compute @workgroup_size(THREADS)
 fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) id: vec3u) {
 #unroll band BANDS
