@@ -29,22 +29,20 @@ fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) id:
     var x: array<vec4f, STEPS>;
     var weight: array<vec4f, STEPS>;
     var added: array<vec4f, STEPS>;
-    var weighted: array<array<vec4f, 2>, STEPS>;
-    var squares = vec2f();
-    // Everything is loaded before the first sum, so that the loads wait together.
+    var y: array<vec4f, STEPS>;
+    var inner_weights: array<array<vec4f, 2>, STEPS>;
+    // Everything is loaded before any of it is used, so that the loads wait together.
 #unroll i STEPS
     let quad = i * THREADS + thread;
     if quad < QUADS {
         x[i] = input[row + quad];
         weight[i] = norm[quad];
-        squares.x += dot(x[i], x[i]);
 #if residual
         added[i] = residual[row + quad];
 #end
 #if second
-        let y = second[row + quad];
-        weighted[i] = array(x[i] * first_norm[quad], y * second_norm[quad]);
-        squares.y += dot(y, y);
+        y[i] = second[row + quad];
+        inner_weights[i] = array(first_norm[quad], second_norm[quad]);
 #end
     }
 #end
@@ -53,13 +51,17 @@ fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) id:
 #else
     const factor = 1.0;
 #end
+    var squares = vec2f();
+#unroll i STEPS
+    squares += vec2f(dot(x[i], x[i]), dot(y[i], y[i]));
+#end
     var total = workgroup_sum(thread, squares);
 
 #if second
     squares = vec2f();
 #unroll i STEPS
-    x[i] = weighted[i][0] * inverse_rms(total.x, WIDTH, EPSILON)
-        + weighted[i][1] * inverse_rms(total.y, WIDTH, EPSILON);
+    x[i] = x[i] * inner_weights[i][0] * inverse_rms(total.x, WIDTH, EPSILON)
+        + y[i] * inner_weights[i][1] * inverse_rms(total.y, WIDTH, EPSILON);
     squares.x += dot(x[i], x[i]);
 #end
     total = workgroup_sum(thread, squares);
