@@ -5,7 +5,7 @@ import json
 import pytest
 
 import tiny
-from bundler.site import build_extras
+from bundler.site import WEB, build_extras
 from harness.chat_model import MESSAGES, REPLY_TOKENS, chat_model
 from harness.command import Command
 from harness.servers import serving
@@ -89,3 +89,28 @@ def test_the_benchmark_page_measures_a_file_and_copies_the_result(webmoe, engine
     page.get_by_role("button", name="Copy").click()
     figure = page.get_by_role("row").filter(has_text="tokens/s").locator("strong").text_content()
     assert f"webmoe  decode: {figure}" in page.evaluate("navigator.clipboard.readText()")
+
+
+@pytest.mark.parametrize("letters", [2, 3, 4])
+@pytest.mark.parametrize("warm_up_tokens", [32, 512])
+def test_long_prompts_fit_the_context(serve_file, page, letters, warm_up_tokens):
+    """A random model's tokens are a few letters each, so its words vary in length."""
+    lengths = """async ([letters, warmUpTokens]) => {
+      const { Bench, MEASURES } = await import(location.href);
+      const lengths = [];
+      const answer = async ({ prompt, max_tokens }) => {
+        const promptTokens = prompt.match(RegExp(` ?\\\\S{1,${letters}}`, "g")).length;
+        lengths.push(promptTokens + max_tokens);
+        return { value: 100, promptTokens };
+      };
+      const runner = { contextTokens: 4096, settle() {}, decode: answer, prefill: answer };
+      const bench = new Bench(runner, 3);
+      await bench.warmUp(warmUpTokens);
+      for (const name of ["prefill-512", "prefill-4096", "decode-long"]) {
+        await MEASURES[name].run(bench);
+      }
+      return lengths.slice(-6);
+    }"""
+    page.goto(serve_file(WEB / "bench" / "measures.js"))
+    found = page.evaluate(lengths, [letters, warm_up_tokens])
+    assert min(found) > 3000 and max(found) <= 4096, found

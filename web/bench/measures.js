@@ -3,7 +3,7 @@
 import { Prompts } from "./prompts.js";
 
 const LONG_CONTEXT_TOKENS = 8000;
-const USABLE_CONTEXT = 0.97; // a prompt's length in tokens is estimated
+const USABLE_CONTEXT = 0.9; // a prompt's length in tokens is estimated, from a short one
 const DECODE_TOKENS = { fewest: 16, most: 256 };
 const DECODE_SECONDS = 3; // a slow engine decodes fewer tokens
 const REPEAT_SECONDS = 8; // and a slow measure is repeated less
@@ -31,8 +31,8 @@ export const MEASURES = {
   decode: { contextTokens: 1024, run: (bench) => bench.decode(GREEDY) },
   "decode-sampled": { contextTokens: 1024, run: (bench) => bench.decode(SAMPLED) },
   "prefill-512": { contextTokens: 1024, run: (bench) => bench.prefill(512) },
-  "prefill-4096": { contextTokens: 4352, run: (bench) => bench.prefill(4096) },
-  "decode-long": { contextTokens: 8448, run: (bench) => bench.decodeLong() },
+  "prefill-4096": { contextTokens: 4608, run: (bench) => bench.prefill(4096) },
+  "decode-long": { contextTokens: 9216, run: (bench) => bench.decodeLong() },
   tokenize: { contextTokens: 1024, needs: "countTokens", run: (bench) => bench.tokenize() },
   profile: { contextTokens: 1024, needs: "profile", run: (bench) => bench.profile() },
 };
