@@ -85,6 +85,10 @@ class CacheEntry:
             "complete": complete,
         }
 
+    async def is_complete(self) -> bool:
+        described = await self.describe()
+        return bool(described and described["complete"])
+
     async def delete(self) -> None:
         # The blocks go first: if they are in use, the entry stays whole.
         for path in (f"{self._folder}/blocks", self._folder):

@@ -47,10 +47,10 @@ class RemoteModel:
         return [[asdict(file.facts) for file in part.files] for part in self.parts]
 
 
-async def from_cache(
-    network: Network, entry: CacheEntry, manifest: dict[str, Any]
-) -> RemoteModel | None:
-    """None if the entry is damaged, or the host says that it has another version."""
+async def from_cache_or_host(
+    network: Network, urls: Sequence[str], entry: CacheEntry, manifest: dict[str, Any]
+) -> RemoteModel:
+    """The cached version, unless it is damaged or the host has another."""
     files = [
         [RemoteFile(network, facts["url"], FileFacts(**facts)) for facts in part]
         for part in manifest["parts"]
@@ -59,18 +59,18 @@ async def from_cache(
         _any_changed(network, [file for part in files for file in part])
     )
     try:
-        parts = []
-        for index, pieces in enumerate(files):
-            if (header := await entry.read(f"header-{index}")) is None:
-                return None
-            parts.append(
-                RemotePart(pieces, await _parse_saved(network, header, pieces[0].name), header)
-            )
-        if await changed:
-            return None
+        cached = await _from_cache(network, entry, manifest["url"], files)
+        if cached and not await changed:
+            return cached
     finally:
         changed.cancel()
-    return RemoteModel(manifest["url"], parts, join_parts([part.parsed for part in parts]), entry)
+    try:
+        return await from_host(network, urls)
+    except WebmoeError as error:
+        # Some hosts send a web page with status 200 where others send 404 or 503.
+        if cached and error.code == "not-gguf" and await entry.is_complete():
+            return cached
+        raise
 
 
 async def from_host(network: Network, urls: Sequence[str]) -> RemoteModel:
@@ -85,6 +85,18 @@ async def from_host(network: Network, urls: Sequence[str]) -> RemoteModel:
         for file in files:
             file.close()
         raise
+
+
+async def _from_cache(
+    network: Network, entry: CacheEntry, url: str, files: Sequence[Sequence[RemoteFile]]
+) -> RemoteModel | None:
+    parts = []
+    for index, pieces in enumerate(files):
+        if (header := await entry.read(f"header-{index}")) is None:
+            return None
+        parsed = await _parse_saved(network, header, pieces[0].name)
+        parts.append(RemotePart(pieces, parsed, header))
+    return RemoteModel(url, parts, join_parts([part.parsed for part in parts]), entry)
 
 
 async def _introduce(file: RemoteFile, files: Sequence[RemoteFile]) -> None:

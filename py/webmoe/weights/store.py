@@ -71,7 +71,5 @@ async def _find_remote(
 
     for entry, manifest in cached:
         if {facts["url"] for part in manifest["parts"] for facts in part} == set(urls):
-            if model := await catalog.from_cache(network, entry, manifest):
-                return model
-            break
+            return await catalog.from_cache_or_host(network, urls, entry, manifest)
     return await catalog.from_host(network, urls)

@@ -78,6 +78,21 @@ def test_a_downloaded_model_needs_no_help_from_its_host(tab, away, sample, fault
     assert_whole(tab.load(url, patience={"revalidate_seconds": 0.3}), sample())
 
 
+@pytest.mark.parametrize("ignore_range", [False, True])
+def test_a_web_page_at_its_address_does_not_hide_a_downloaded_model(
+    tab, away, sample, ignore_range
+):
+    whole, begun = (away.put(name, sample().content) for name in ("whole.gguf", "begun.gguf"))
+    tab.download(whole)
+    tab.load(begun).digests(sample().dense)
+    for name in list(away.files):
+        away.put(name, b"<!DOCTYPE html><title>Back soon</title>")
+    away.always = Fault(ignore_range=ignore_range)
+    assert_whole(tab.load(whole), sample())
+    with refused("not-gguf", "web page"):
+        tab.open(begun)
+
+
 def test_a_replaced_file_replaces_a_complete_download(tab, home, sample):
     tab.download(home.put("model.gguf", sample().content))
     assert_whole(tab.load(home.put("model.gguf", sample(seed=1).content)), sample(seed=1))
