@@ -68,6 +68,11 @@ def test_the_budget_that_a_refusal_asks_for_is_enough():
     assert plan(header, budget).gpu_bytes <= budget
 
 
+def test_a_refusal_speaks_of_slots_only_where_there_are_experts():
+    mixture, dense = (refusal(tiny_header(name), budget=4) for name in ("olmoe", "llama"))
+    assert "3 expert slots" in str(mixture) and "slots" not in str(dense)
+
+
 def test_a_30b_model_fits_4_gb_with_its_embedding_table_off_the_gpu():
     program = plan(real_header("qwen3-30b-a3b"))
     assert program.layout.expert_slots > program.used and program.model.embedding.on_host

@@ -35,6 +35,19 @@ def _capped(sizes: Iterable[int], limit: int) -> list[int]:
     return sorted({min(size, limit) for size in sizes}, reverse=True)
 
 
+def _over_budget(program: Program, budget_bytes: int) -> WebmoeError:
+    needed_gigabytes = math.ceil(program.gpu_bytes / 1e7) / 100  # up, so that it is enough
+    slots = f" and {program.layout.expert_slots} expert slots a layer" if program.experts else ""
+    # So small a budget was probably meant in another unit.
+    budget = f"{budget_bytes:,} bytes" if budget_bytes < 1e7 else f"{budget_bytes / 1e9:.2f} GB"
+    return WebmoeError(
+        "does-not-fit",
+        f"This model needs {needed_gigabytes:.2f} GB of GPU memory with a context of "
+        f"{program.layout.context_tokens:,} tokens{slots}, and the budget is {budget}. Raise the "
+        "budget, load the model with a shorter context, or choose a smaller model.",
+    )
+
+
 class Planner:
     def __init__(self, header: Header, tuning: Tuning) -> None:
         architecture_of(header)
@@ -48,14 +61,7 @@ class Planner:
     def plan(self, wishes: Wishes) -> Program:
         program = self.closest(wishes)
         if wishes.budget_bytes is not None and program.gpu_bytes > wishes.budget_bytes:
-            needed_gigabytes = math.ceil(program.gpu_bytes / 1e7) / 100  # up, so that it is enough
-            raise WebmoeError(
-                "does-not-fit",
-                f"This model needs {needed_gigabytes:.2f} GB of GPU memory with a context "
-                f"of {program.layout.context_tokens:,} tokens and {program.layout.expert_slots} "
-                f"expert slots a layer, and the budget is {wishes.budget_bytes / 1e9:.2f} GB. "
-                "Raise the budget, shorten the context, or choose a smaller model.",
-            )
+            raise _over_budget(program, wishes.budget_bytes)
         return program
 
     def closest(self, wishes: Wishes) -> Program:
