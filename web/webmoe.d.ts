@@ -31,6 +31,8 @@ export interface LoadOptions extends InspectOptions {
   /** Default: on demand from the page's own origin, in order from any other. */
   fetch?: "on-demand" | "in-order";
   backgroundDownload?: boolean;
+  /** Fail with `not-cached` rather than begin a download. One that has begun goes on. */
+  requireCached?: boolean;
   /** What may be used beyond WebGPU's floor. Default: both. */
   gpuFeatures?: ("limits" | "packed-dots")[];
 }
@@ -141,6 +143,7 @@ export interface Stats {
   experts: Record<
     | "hits"
     | "misses"
+    | "loads"
     | "evictions"
     | "resident"
     | "total"
@@ -153,11 +156,17 @@ export interface Stats {
   weights: {
     bytesFetched: number;
     bytesFromDisk: number;
+    requests: number;
+    onDemand: boolean;
     storage: "disk" | "memory" | "file";
+    /** Why the model is kept in memory, if it is. */
+    notice: string | null;
     download: {
       state: "idle" | "running" | "paused" | "failed" | "complete";
       loaded: number;
       total: number;
+      error: string | null;
+      errorCode: string | null;
     };
   };
   gpu: {
@@ -190,6 +199,9 @@ export interface ChunkStream<Chunk> extends AsyncIterable<Chunk> {
 
 export interface CommonRequest {
   model?: string;
+  user?: string;
+  safety_identifier?: string;
+  prompt_cache_key?: string;
   max_tokens?: number | null;
   n?: number | null;
   temperature?: number | null;
@@ -200,7 +212,7 @@ export interface CommonRequest {
   presence_penalty?: number | null;
   frequency_penalty?: number | null;
   logit_bias?: Record<string, number> | null;
-  seed?: number | null;
+  seed?: number | bigint | null;
   stop?: string | string[] | null;
   ignore_eos?: boolean | null;
   stream_options?: { include_usage?: boolean } | null;
@@ -216,13 +228,13 @@ export interface Plan {
   routing?: "gpu" | "cpu";
   command_batching?: boolean;
   multi_token?: boolean;
-  batch_tokens?: number;
+  batch_tokens?: number | null;
   readback_interval?: number;
   ring_size?: number;
   stop_check?: "token" | "batch";
-  pass_layers?: number;
-  chunk_tokens?: number;
-  max_tokens?: number;
+  pass_layers?: number | null;
+  chunk_tokens?: number | null;
+  max_tokens?: number | null;
   guard?: boolean;
   guard_threshold?: number;
 }
@@ -232,6 +244,9 @@ export type Stage = "embedding" | "attention" | "router" | "experts" | "layer_ou
 export interface CompletionRequest extends CommonRequest {
   prompt: string | number[];
   logprobs?: number | null;
+  parse_special?: boolean | null;
+  echo?: boolean | null;
+  best_of?: number | null;
 }
 
 export interface ChatRequest extends CommonRequest {
@@ -252,11 +267,16 @@ export interface ChatRequest extends CommonRequest {
   reasoning_effort?: "none" | "low" | "medium" | "high";
   enable_thinking?: boolean;
   extra_body?: { enable_thinking?: boolean };
+  chat_template_kwargs?: Record<string, unknown>;
+  metadata?: Record<string, unknown>;
+  store?: false;
+  modalities?: ["text"];
 }
 
 export interface Message {
   role: "system" | "developer" | "user" | "assistant" | "tool";
   content?: string | { type: "text"; text: string }[] | null;
+  name?: string;
   reasoning_content?: string;
   tool_calls?: ToolCall[];
   tool_call_id?: string;

@@ -1,5 +1,6 @@
 // The library: webmoe.d.ts describes it. Importing it does nothing, so a server may do so too.
 
+import { checkListeners } from "./client/call.js";
 import { Connection } from "./client/connection.js";
 import { createEngine } from "./client/engine.js";
 import { WebmoeError } from "./client/errors.js";
@@ -16,6 +17,7 @@ export async function preload({ assetsUrl } = {}) {
 }
 
 export async function load(source, { assetsUrl, signal, onProgress, ...options } = {}) {
+  checkListeners({ signal, onProgress });
   const connection = await connectWithGpu(assetsUrl);
   const { files, ...address } = describe(source);
   onProgress?.({ phase: "boot", loaded: 0, total: 1 });

@@ -34,10 +34,12 @@ async def load(
     expert_slots: int | None = None,
     fetch: str | None = None,
     background_download: bool = True,
+    require_cached: bool = False,
     gpu_features: Collection[str] | None = None,
 ) -> "Engine":
     """`source` is a URL, a Hub name, a list of URLs, or JavaScript `File`s."""
     check_switch("backgroundDownload", background_download)
+    check_switch("requireCached", require_cached)
     adapter = await request_adapter(check_features(gpu_features))
     wishes = wishes_from(adapter, gpu_memory, expert_slots, context_length)
 
@@ -51,6 +53,8 @@ async def load(
         undo.callback(opening.cancel)
         store = await open_store(source, fetch, on_progress)
         undo.push_async_callback(store.close)
+        if require_cached:
+            store.check_cached()
         planner = Planner(store.header, adapter.tuning)
         check_supported(store.header.metadata)
         program = planner.plan(wishes)

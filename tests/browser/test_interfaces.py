@@ -10,6 +10,7 @@ import pytest
 from bundler.site import NUMPY_VERSION, build_extras
 from bundler.tools import NODE_MODULES, ROOT, pyodide_wheel
 from harness.chat_model import chat_model
+from harness.node_tools import check_types, run_tool
 from harness.servers import serving
 from page.pages_host import PagesHost
 from webmoe.cli.server import file_app
@@ -53,11 +54,6 @@ def output_of(page):
 SHOW = "(text) => document.querySelector('output').append(text)"
 
 
-def run_tool(folder, name, *arguments):
-    done = subprocess.run([NODE_MODULES / ".bin" / name, *arguments], cwd=folder, text=True)
-    assert done.returncode == 0
-
-
 def vite_build(folder, site):
     """As after `webmoe build public/webmoe && npm install ./public/webmoe openai`."""
     shutil.copytree(site, folder / "public" / "webmoe")
@@ -82,8 +78,7 @@ def test_a_plain_page_on_another_origin(page, copy_example, output_of):
 def test_a_typed_vite_app_with_code_for_webllm(copy_example, output_of, engine_folder):
     folder = copy_example("vite")
     built = vite_build(folder, engine_folder)
-    options = "--noEmit --strict --target es2022 --module esnext --moduleResolution bundler"
-    run_tool(folder, "tsc", "main.ts", *options.split())
+    check_types(folder)
     assert output_of(built) == f"{chat_model().reply}\n32 tokens"
 
 

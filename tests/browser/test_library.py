@@ -1,10 +1,12 @@
 """webmoe.js over the real engine, in a page under a strict policy."""
 
+import json
 import shlex
 
 import pytest
 
 from harness.chat_model import MESSAGES, REPLY_TOKENS, chat_model
+from harness.node_tools import check_types
 from harness.servers import serving
 from webmoe.cli.browser import webgpu_flags
 from webmoe.cli.server import file_app
@@ -123,6 +125,11 @@ def test_an_aborted_request_rejects_and_the_next_one_works(tab):
     [
         ("engine.chat.completions.create({ ...request, top_p: 7 })", "bad-parameter", "top_p"),
         ("webmoe.load('models/chat.gguf', { gpuMemry: 1 })", "bad-option", "gpuMemry"),
+        ("webmoe.load('models/chat.gguf', { gpuMemory: Infinity })", "bad-option", "Infinity"),
+        ("webmoe.load('models/chat.gguf', { gpuMemory: 6n })", "does-not-fit", "6 bytes"),
+        ("webmoe.load('models/chat.gguf', { onProgress: 5 })", "bad-option", "onProgress"),
+        ("webmoe.inspect('m.gguf', { signal: new AbortController() })", "bad-option", "signal"),
+        ("engine.chat.completions.create({ ...request, top_p: NaN })", "bad-parameter", "top_p"),
         ("webmoe.deleteCached({ id: 'v1-0' })", "bad-option", "listCached"),
         ("engine.setGpuMemory()", "bad-option", "setGpuMemory"),
         ("webmoe.load({})", "bad-source", "URL"),
@@ -158,6 +165,19 @@ def test_the_fetch_adapter_refuses_a_body_that_is_no_json_object(tab, body):
 def test_the_default_budget_is_that_of_a_load_that_names_none(tab):
     budget = tab.evaluate("async () => (await engine.stats()).gpu.budgetBytes")
     assert tab.evaluate("() => webmoe.defaultGpuMemory()") == budget
+
+
+def test_the_types_have_every_field_of_what_the_engine_reports(tab, engine_folder, tmp_path):
+    reports = tab.evaluate("""async () => ({
+      Stats: await engine.stats(),
+      'Engine["info"]': engine.info,
+      Inspection: await webmoe.inspect("models/chat.gguf"),
+      "CachedModel[]": await webmoe.listCached(),
+    })""")
+    library = json.dumps(str(engine_folder / "webmoe.js"))
+    lines = [f"({json.dumps(value)}) satisfies webmoe.{name};" for name, value in reports.items()]
+    (tmp_path / "main.ts").write_text(f"import * as webmoe from {library};" + "\n".join(lines))
+    check_types(tmp_path)
 
 
 def test_calls_leave_nothing_in_the_heap(tab):

@@ -8,8 +8,8 @@ from webmoe.errors import WebmoeError
 from webmoe.weights.remote import EMBEDDING, RemoteStore
 
 
-async def next_token(source, token):
-    engine = await webmoe.load(source_of(source), background_download=False)
+async def next_token(source, token, options):
+    engine = await webmoe.load(source_of(source), background_download=False, **options)
     try:
         response = await engine.completions.create(prompt=[token], max_tokens=1, temperature=0)
         stats = await engine.stats()
@@ -31,8 +31,8 @@ async def embedding_after_load(source):
         await engine.unload()
 
 
-async def refusal(source):
+async def refusal(source, options):
     try:
-        await (await webmoe.load(source)).unload()
+        await (await webmoe.load(source, **options)).unload()
     except WebmoeError as error:
         return str(error)

@@ -11,6 +11,7 @@ export class Call {
 
   /** With `lasting`, `onProgress` goes on after the result, until `end()`. */
   constructor(id, { signal, onProgress, lasting }, link) {
+    checkListeners({ signal, onProgress });
     if (signal?.aborted) throw abortedBy(signal);
     this.id = id;
     this.#listeners = { signal, onProgress, lasting };
@@ -66,4 +67,12 @@ export class Call {
   #ignoreSignal() {
     this.#listeners.signal?.removeEventListener("abort", this.#abort);
   }
+}
+
+export function checkListeners({ signal, onProgress }) {
+  const refuse = (message) => {
+    throw new WebmoeError({ code: "bad-option", message });
+  };
+  if (signal && !signal.addEventListener) refuse("signal must be an AbortController's `signal`.");
+  if (onProgress && typeof onProgress !== "function") refuse("onProgress must be a function.");
 }

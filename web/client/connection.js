@@ -35,7 +35,8 @@ export class Connection {
 
   /** Starts `call` in Python. `listeners` are those of the class Call. */
   start(call, { files, ...listeners } = {}) {
-    const callJson = JSON.stringify({ ...call, wantsProgress: Boolean(listeners.onProgress) });
+    const wantsProgress = Boolean(listeners.onProgress);
+    const callJson = JSON.stringify({ ...call, wantsProgress }, keepNumber);
     return this.#open({ kind: "call", callJson, files }, listeners);
   }
 
@@ -64,4 +65,10 @@ export class Connection {
     this.#worker.terminate();
     for (const call of this.#calls.values()) call.end(this.failure);
   }
+}
+
+/** JSON has no BigInt, and turns NaN and Infinity into null, which would mean the default. */
+function keepNumber(_, value) {
+  if (typeof value === "bigint") return JSON.rawJSON(value);
+  return typeof value === "number" && !Number.isFinite(value) ? `${value}` : value;
 }

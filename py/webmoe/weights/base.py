@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from webmoe.errors import WebmoeError
 from webmoe.weights.cache import CacheEntry
 from webmoe.weights.gguf import Header, Span
 from webmoe.weights.runtime import JsException, new_buffer
@@ -20,6 +21,7 @@ class Store(ABC):
         # The JavaScript object through which uploads read local bytes. `read_into` gets the rest.
         self.source: Any = None
         self._entry = entry
+        self._is_new = False  # whether `prepare` would begin a download
 
     @abstractmethod
     async def prepare(self, order: Sequence[Sequence[Span]]) -> None:
@@ -56,6 +58,14 @@ class Store(ABC):
         described = await self._entry.describe()
         return (described and described["cachedBytes"]) or 0
 
+    def check_cached(self) -> None:
+        if self._is_new:
+            raise WebmoeError(
+                "not-cached",
+                f"{self.name} is not in the browser's storage, or its host has a new version. "
+                "To download it, load it without requireCached.",
+            )
+
     async def read(self, span: Span) -> bytes:
         buffer = new_buffer(span.size_bytes)
         await self.read_into([span], buffer)
@@ -69,3 +79,16 @@ class Store(ABC):
         """A note is a hint for the next visit, so a disk that will not take it is no error."""
         with suppress(JsException):
             await self._entry.write(f"note-{name}", content)
+
+
+def download_status(
+    state: str, loaded_bytes: int, total_bytes: int, error: BaseException | None = None
+) -> dict[str, Any]:
+    """The `download` of a store's `stats`."""
+    return {
+        "state": state,
+        "loaded": loaded_bytes,
+        "total": total_bytes,
+        "error": str(error) if error else None,
+        "errorCode": error.code if isinstance(error, WebmoeError) else None,
+    }

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from webmoe.errors import unloaded
+from webmoe.weights.base import download_status
 from webmoe.weights.blocks import cut_before, runs_of
 from webmoe.weights.network import Progress
 from webmoe.weights.remote_file import Receiver, RemoteFile
@@ -57,12 +58,15 @@ class Download:
 
     def status(self) -> dict[str, Any]:
         schedule = self._schedule
-        return {
-            "state": "complete" if schedule.complete else self.state,
-            "loaded": schedule.loaded_bytes,
-            "total": schedule.total_bytes,
-            "error": str(self._error) if self.state == "failed" else None,
-        }
+        error = self._error if self.state == "failed" else None
+        # Nothing is planned for a model that neither the disk nor the memory can hold.
+        state = self.state if schedule.total_bytes or error else "idle"
+        return download_status(
+            "complete" if schedule.complete else state,
+            schedule.loaded_bytes,
+            schedule.total_bytes,
+            error,
+        )
 
     def set_state(self, state: str) -> None:
         self.state = state
@@ -175,7 +179,5 @@ class Download:
         self._reported_at = time.monotonic()
         status = self.status()
         if status["total"]:
-            error = status.pop("error")
-            self._on_progress(
-                {"phase": "download", **status, **({"message": error} if error else {})}
-            )
+            event = {"phase": "download"} | {k: status[k] for k in ("state", "loaded", "total")}
+            self._on_progress(event | ({"message": status["error"]} if status["error"] else {}))

@@ -7,7 +7,7 @@ from typing import Any
 
 from webmoe.bridge import to_js
 from webmoe.errors import WebmoeError
-from webmoe.weights.base import Store
+from webmoe.weights.base import Store, download_status
 from webmoe.weights.cache import CacheEntry
 from webmoe.weights.gguf import Part, Span, join_parts, read_part
 from webmoe.weights.runtime import JsException, copies_of, new_readers, string_skipper
@@ -50,7 +50,6 @@ class LocalStore(Store):
         pass
 
     def stats(self) -> dict[str, Any]:
-        size = self.size_bytes
         return {
             "bytesFetched": 0,
             "bytesFromDisk": self.source.bytesRead,
@@ -58,7 +57,7 @@ class LocalStore(Store):
             "storage": "file",
             "notice": None,
             "onDemand": False,
-            "download": {"state": "complete", "loaded": size, "total": size, "error": None},
+            "download": download_status("complete", self.size_bytes, self.size_bytes),
         }
 
     async def close(self) -> None:

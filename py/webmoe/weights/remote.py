@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from webmoe.errors import WebmoeError, unloaded
-from webmoe.weights.base import Store
+from webmoe.weights.base import Store, download_status
 from webmoe.weights.blocks import Blocks, union
 from webmoe.weights.cache import CacheEntry
 from webmoe.weights.catalog import RemoteModel
@@ -39,6 +39,7 @@ class RemoteStore(Store):
         super().__init__(
             model_name(file_name(model.url)), model.header, sum(map(sum, sizes)), entry
         )
+        self._is_new = not model.cached_as
         self._runtime = runtime
         self._network = network
         self._model = model
@@ -107,7 +108,7 @@ class RemoteStore(Store):
             self._download.set_state("paused")
 
     def stats(self) -> dict[str, Any]:
-        idle = {"state": "idle", "loaded": 0, "total": self.size_bytes, "error": None}
+        idle = download_status("idle", 0, self.size_bytes)
         return {
             "bytesFetched": self._network.traffic.bytes,
             "bytesFromDisk": self.source.bytesRead if self.source else 0,

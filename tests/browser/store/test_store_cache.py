@@ -257,6 +257,7 @@ def test_a_model_too_large_for_disk_and_memory_runs_only_on_demand(tab, away, sa
 
     store = tab.load(url, memory_bytes=130_000, fetch="on-demand")
     store.start_download()
+    assert store.stats()["download"]["state"] == "idle"
     assert_whole(store, model)
     pieces = [p for layer in range(LAYERS) for i in range(EXPERTS) for p in expert(layer, i)]
     assert store.digests(pieces) == model.digests(pieces)

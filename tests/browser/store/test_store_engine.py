@@ -23,9 +23,9 @@ def expected(model):
 def complete(tab, expected):
     """One token after one token: each kernel that a load compiles costs time on SwiftShader."""
 
-    def run(source, token=None):
+    def run(source, token=None, **options):
         first = int(expected["prompt"][0])
-        answer = tab.call("checks.store_engine_checks:next_token", source, token or first)
+        answer = tab.call("checks.store_engine_checks:next_token", source, token or first, options)
         assert token or answer["token"] == expected["logits"][0].argmax()
         return answer
 
@@ -59,7 +59,7 @@ def test_a_split_model_from_another_origin_is_private_then_cached(tab, away, spl
     assert requests() == for_another_prompt
     assert requests() == [(name, "bytes=0-0") for name in split_files]
     away.unreachable = True
-    complete(url)
+    complete(url, require_cached=True)
 
 
 def test_a_damaged_cache_is_mended_in_mid_upload(tab, home, model, complete):
@@ -101,7 +101,21 @@ def test_a_split_model_runs_from_local_files(split_files, complete):
 def test_an_unknown_architecture_is_refused_before_any_weights(tab, home, model):
     content = model.gguf().read_bytes().replace(b"granitemoe", b"graphitemo")
     url = home.put("model.gguf", content)
-    refusal = tab.call("checks.store_engine_checks:refusal", url)
+    refusal = tab.call("checks.store_engine_checks:refusal", url, {})
     assert "graphitemo" in refusal
     assert home.sent_bytes() <= 2 * gguf.GGUFReader(model.gguf()).data_offset + 2**14
     assert tab.cache.list_cached() == []
+
+
+def test_require_cached_starts_no_download_and_keeps_the_old_version(tab, home, model):
+    content, header_bytes = model.gguf().read_bytes(), gguf.GGUFReader(model.gguf()).data_offset
+    replaced = home.put("replaced.gguf", content)
+    tab.download(replaced)
+    home.put("replaced.gguf", content[:-4] + bytes(4))
+    before = tab.cache.list_cached()
+    for url in (replaced, home.put("new.gguf", content)):
+        home.log.clear()
+        refusal = tab.call("checks.store_engine_checks:refusal", url, {"require_cached": True})
+        assert "not in the browser's storage" in refusal
+        assert home.sent_bytes() <= 2 * header_bytes + 2**14
+    assert tab.cache.list_cached() == before

@@ -57,7 +57,8 @@ def test_a_failed_background_download_says_why_and_can_be_resumed(tab, away, sam
     store.digests(sample().dense)
     away.always = Fault(status=500)
     store.start_download()
-    assert "answered 500" in store.until_loaded()["error"]
+    failed = store.until_loaded()
+    assert "answered 500" in failed["error"] and failed["errorCode"] == "network-failed"
     assert store.progress()[-1]["state"] == "failed"
     away.always = None
     store.start_download()
