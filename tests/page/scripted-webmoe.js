@@ -7,6 +7,7 @@ globalThis.script = {
   inspection: {},
   inspectError: null,
   loadError: null,
+  isCached: true, // as `requireCached` finds it
   holdLoad: false,
   progress: null,
   download: { state: "complete", loaded: 8e8, total: 8e8 },
@@ -82,10 +83,14 @@ export async function load(source, { signal, onProgress, ...options }) {
   }, signal);
   signal.throwIfAborted();
   fail(script.loadError);
+  if (options.requireCached && !script.isCached) fail({ code: "not-cached" });
   const info = describe(options);
   const setDownload = (state) => async () => {
     if (script.download.state !== "complete") script.download = { ...script.download, state };
   };
+  if (script.download.state === "paused") {
+    await setDownload(options.backgroundDownload === false ? "idle" : "running")();
+  }
   return {
     info,
     chat: { completions: { create: async (request, listeners) => answer(request, listeners) } },

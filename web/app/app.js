@@ -78,7 +78,8 @@ function chooseFirstModel({ picker, session, settings }, { served }) {
   settings.lastBundledUrl.value = bundled?.url ?? null;
   if (picker.suggested.value || session.model.value) return;
   const usual = (isSameSite && settings.lastModel.value) || (served && bundled);
-  if (usual) session.start(usual);
+  if (usual && served && usual.url === bundled?.url) session.start(usual);
+  else if (usual) session.reopen(usual);
   else if (bundled) session.propose(bundled);
 }
 

@@ -108,6 +108,65 @@ def test_a_failed_download_can_be_resumed(open_tab):
     expect(tab.download).to_contain_text("100 MB of 800 MB")
 
 
+def test_the_next_visit_asks_before_it_downloads_a_model_afresh(open_tab):
+    first = open_tab("plain/")
+    first.model_row("Qwen3").click()
+    first.button("Download 800 MB").click()
+    first.wait_until_ready()
+    tab = open_tab("plain/", beside=first, isCached=False)
+    expect(tab.dialog).to_contain_text(re.compile("Qwen3.*Download800 MB"))
+    expect(tab.dialog).to_contain_text("must be downloaded again")
+    assert [call["requireCached"] for call in tab.calls("load")] == [True]
+    tab.button("Download 800 MB").click()
+    tab.wait_until_ready()
+
+
+def test_a_served_model_starts_at_each_visit_whatever_is_cached(tab, open_tab):
+    open_tab(beside=tab, isCached=False).wait_until_ready()
+
+
+def test_a_deleted_model_does_not_start_at_the_next_visit(open_tab):
+    first = open_tab("bundled/")
+    first.model_row("Start here").click()
+    first.wait_until_ready()
+    url = first.calls("load")[0]["source"]
+    cached = [{"id": "v1-0", "name": "Bundled", "url": url, "sizeBytes": 8e8, "complete": True}]
+    linked = open_tab("bundled/?model=owner/other", beside=first, cached=cached)
+    linked.panel.get_by_role("button", name="Delete").click()
+    linked.button("Delete").click()
+    expect(linked.panel).not_to_contain_text("Storage")
+    tab = open_tab("bundled/", beside=first)
+    expect(tab.page.get_by_text("Your first message starts")).to_be_visible()
+    assert tab.calls("load") == []
+
+
+@pytest.mark.parametrize("noticed_by", ["download", "answer"])
+def test_a_file_that_is_replaced_in_mid_download_is_offered_again(open_tab, noticed_by):
+    tab = open_tab("plain/")
+    tab.model_row("Qwen3").click()
+    tab.button("Download 800 MB").click()
+    tab.wait_until_ready()
+    if noticed_by == "download":
+        failed = {"state": "failed", "error": "Replaced.", "errorCode": "file-changed"}
+        tab.script(isCached=False, download={**failed, "loaded": 1e8, "total": 8e8})
+        tab.button("Load again").click()
+    else:
+        tab.script(isCached=False, answerError={"code": "file-changed", "message": "Replaced."})
+        tab.send("Hi")
+    expect(tab.dialog).to_contain_text(re.compile("Qwen3.*Download800 MB"))
+
+
+def test_a_paused_download_stays_paused_when_the_context_changes(open_tab):
+    tab = open_tab(download={"state": "running", "loaded": 1e8, "total": 8e8})
+    tab.wait_until_ready()
+    tab.button("Pause").click()
+    tab.change_settings({"Context length": "8,192 tokens"})
+    tab.wait_for("script.calls.some((call) => call.contextLength === 8192)")
+    tab.wait_until_ready()
+    expect(tab.download).to_contain_text("Paused")
+    assert tab.calls("load")[-1]["backgroundDownload"] is False
+
+
 @pytest.mark.parametrize("theme", ["light", "dark"])
 def test_the_expert_map_colours_each_expert_as_its_legend_says(tab, theme):
     tab.page.emulate_media(color_scheme=theme)
@@ -135,5 +194,7 @@ def test_the_budget_changes_without_loading_again_unless_it_is_too_small(tab):
     budget.select_option("500 MB")
     expect(tab.notices).to_contain_text("It needs 1 GB.")
     expect(budget).to_have_value("2.0 GB")
-    assert [call["bytes"] for call in tab.calls("setGpuMemory")] == [2e9, 5e8]
+    budget.select_option("Auto")
+    expect(budget).to_contain_text("Auto (4.0 GB)")
+    assert [call["bytes"] for call in tab.calls("setGpuMemory")] == [2e9, 5e8, 4e9]
     assert len(tab.calls("load")) == 1

@@ -16,6 +16,7 @@ export class Picker {
   constructor(session, storage) {
     this.#session = session;
     this.#storage = storage;
+    session.onNotCached = (model) => this.consider(model, { isRepeat: true });
   }
 
   /** Takes the model that site.json names. */
@@ -49,7 +50,8 @@ export class Picker {
     return this.consider({ name: nameOf(files[0].name), files });
   }
 
-  async consider(model) {
+  /** `isRepeat` if the user has had this model before, and does not expect a download. */
+  async consider(model, { isRepeat } = {}) {
     this.#checking.abort();
     this.#checking = new AbortController();
     const { signal } = this.#checking;
@@ -61,7 +63,7 @@ export class Picker {
       const needsDownload = model.url && info.cachedBytes < info.sizeBytes;
       // The bundled model's row has shown its size, and no other host is involved.
       if (info.fits && (!needsDownload || model === this.bundled.value)) this.accept(model);
-      else this.candidate.value = { model, info };
+      else this.candidate.value = { model, info, isRepeat };
     } catch (error) {
       if (!signal.aborted) this.candidate.value = { model, error };
     }

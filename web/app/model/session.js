@@ -2,7 +2,13 @@ import { batch, computed, signal } from "@preact/signals";
 import { chosen } from "../store/settings.js";
 import { whenSet } from "../timing.js";
 
-const CURED_BY_LOADING_AGAIN = ["device-lost", "worker-crashed"];
+export const CURED_BY_REOPENING = [
+  "device-lost",
+  "disk-failed",
+  "file-changed",
+  "gpu-error",
+  "worker-crashed",
+];
 
 /**
  * The chosen model and its engine. A model is `{ name, url }` or `{ name, files }`, and may carry
@@ -17,6 +23,8 @@ export class Session {
   engine = signal(null);
   defaultGpuMemory = signal(null); // the engine's, once Python has started
   gpuMemory = computed(() => this.#settings.gpuMemory.value ?? this.defaultGpuMemory.value);
+  onNotCached = () => {}; // is given a model that `reopen` would have had to download afresh
+  #isPaused = false;
   #loading = new AbortController();
   #released = Promise.resolve();
   #api;
@@ -37,29 +45,15 @@ export class Session {
     this.model.value ??= model;
   }
 
-  async start(model = this.model.value) {
-    const released = this.#release("loading");
-    const { signal } = this.#loading;
-    this.model.value = model;
-    this.#remember(model);
-    const onProgress = (progress) => {
-      if (!signal.aborted) this.#notice(progress);
-    };
-    try {
-      await released;
-      signal.throwIfAborted();
-      const engine = await this.#call("load", model, { fetch: model.fetch, signal, onProgress });
-      if (signal.aborted) return await engine.unload();
-      batch(() => {
-        this.engine.value = engine;
-        this.phase.value = "ready";
-      });
-    } catch (error) {
-      if (signal.aborted) return;
-      this.#remember(null);
-      this.error.value = error;
-      this.phase.value = "failed";
-    }
+  /** For a model that the user has agreed to download. */
+  start(model = this.model.value) {
+    this.#isPaused = false;
+    return this.#load(model);
+  }
+
+  /** Goes on with what is on disk, but begins no new download, and ends no pause. */
+  reopen(model = this.model.value) {
+    return this.#load(model, { requireCached: true, backgroundDownload: !this.#isPaused });
   }
 
   /** The engine, once there is one. Asking for it starts the model, or its paused download. */
@@ -74,11 +68,13 @@ export class Session {
 
   /** What has arrived stays on disk, so a load that is cut off goes on from there. */
   pause() {
+    this.#isPaused = true;
     this.#remember(null);
     return this.engine.value ? this.engine.value.pauseDownload() : this.#release("paused");
   }
 
   resume() {
+    this.#isPaused = false;
     this.#remember(this.model.value);
     return this.engine.value ? this.engine.value.resumeDownload() : this.start();
   }
@@ -89,21 +85,29 @@ export class Session {
     return this.#release("idle");
   }
 
-  /** Loads the model again from the disk cache if the browser took its GPU or its worker. */
-  recoverFrom(error) {
-    if (CURED_BY_LOADING_AGAIN.includes(error.code) && this.engine.value) this.start();
+  /** For a cached model that is about to be deleted: neither this visit nor the next uses it. */
+  async forget({ id, url }) {
+    if (this.#settings.lastModel.value?.url === url) this.#remember(null);
+    if (this.engine.value?.info.id === id || this.model.value?.url === url) await this.close();
   }
 
-  /** Null gives the default back, which only a new load can work out. */
+  recoverFrom(error) {
+    if (CURED_BY_REOPENING.includes(error.code) && this.engine.value) this.reopen();
+  }
+
+  /** Null gives the default back. */
   async setGpuMemory(bytes) {
     const { gpuMemory } = this.#settings;
     const before = gpuMemory.value;
     gpuMemory.value = bytes;
-    if (bytes === null || !this.engine.value) return this.#restart();
-    await this.engine.value.setGpuMemory(bytes).catch((error) => {
-      gpuMemory.value = before;
-      throw error;
-    });
+    const engine = this.engine.value;
+    if (!engine) return this.#restart();
+    await engine
+      .setGpuMemory(bytes ?? (await (await this.#api).defaultGpuMemory()))
+      .catch((error) => {
+        gpuMemory.value = before;
+        throw error;
+      });
   }
 
   setContextLength(tokens) {
@@ -121,6 +125,41 @@ export class Session {
     if (!isEnough(tokens) || tokens === contextLength) return null;
     const { fits } = await this.inspect(this.model.value, { contextLength: tokens });
     return fits ? tokens : null;
+  }
+
+  async #load(model, options) {
+    const released = this.#release("loading");
+    const { signal } = this.#loading;
+    this.model.value = model;
+    if (!this.#isPaused) this.#remember(model);
+    const onProgress = (progress) => {
+      if (!signal.aborted) this.#notice(progress);
+    };
+    try {
+      await released;
+      signal.throwIfAborted();
+      const listeners = { signal, onProgress };
+      const engine = await this.#call("load", model, {
+        fetch: model.fetch,
+        ...options,
+        ...listeners,
+      });
+      if (this.#isPaused) await engine.pauseDownload();
+      if (signal.aborted) return await engine.unload();
+      batch(() => {
+        this.engine.value = engine;
+        this.phase.value = "ready";
+      });
+    } catch (error) {
+      if (signal.aborted) return;
+      if (error.code === "not-cached") {
+        this.close();
+        return this.onNotCached(model);
+      }
+      this.#remember(null);
+      this.error.value = error;
+      this.phase.value = "failed";
+    }
   }
 
   async #call(method, { url, files }, options) {
@@ -152,7 +191,8 @@ export class Session {
   }
 
   #restart() {
-    if (["loading", "ready", "failed"].includes(this.phase.value)) this.start();
+    if (this.phase.value === "ready") this.reopen();
+    else if (["loading", "failed"].includes(this.phase.value)) this.start();
   }
 
   #release(nextPhase) {

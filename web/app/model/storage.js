@@ -34,10 +34,9 @@ export class Storage {
     return this.models.value.find((model) => model.url === url);
   }
 
-  async delete({ id, url }) {
-    const { engine, model } = this.#session;
-    if (engine.value?.info.id === id || model.value?.url === url) await this.#session.close();
-    await (await this.#api).deleteCached(id);
+  async delete(model) {
+    await this.#session.forget(model);
+    await (await this.#api).deleteCached(model.id);
     await this.refresh();
   }
 }

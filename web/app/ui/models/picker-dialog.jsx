@@ -31,8 +31,8 @@ export function PickerDialog() {
   );
 }
 
-function Candidate({ model, info, error }) {
-  if (info) return <Offer model={model} info={info} />;
+function Candidate({ error, ...candidate }) {
+  if (candidate.info) return <Offer {...candidate} />;
   return (
     <>
       {error ? <Refusal error={error} /> : <Working>Finding out what this model needs…</Working>}
@@ -67,7 +67,7 @@ function Refusal({ error }) {
   );
 }
 
-function Offer({ model, info }) {
+function Offer({ model, info, isRepeat }) {
   const { picker } = useApp();
   const policy = useSignal("in-order");
   const toFetch = model.url ? info.sizeBytes - info.cachedBytes : 0;
@@ -75,6 +75,11 @@ function Offer({ model, info }) {
   const accept = () => picker.accept(hasChoice ? { ...model, fetch: policy.value } : model);
   return (
     <>
+      {isRepeat && (
+        <p>
+          It must be downloaded again: its host has a new version, or the browser has not kept it.
+        </p>
+      )}
       <Facts
         facts={[
           toFetch > 0 && ["Download", `${formatBytes(toFetch)}${fromHost(model.url)}`],

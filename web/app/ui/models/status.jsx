@@ -3,6 +3,7 @@
 import { Pause, Play, X } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { formatBytes, formatTimeLeft } from "../../format.js";
+import { CURED_BY_REOPENING } from "../../model/session.js";
 import { SpeedMeter } from "../../timing.js";
 import { useApp } from "../context.js";
 import { Button, CopyButton, IconButton } from "../parts/buttons.jsx";
@@ -30,7 +31,7 @@ export function ModelStatus() {
       <Transfer key={step} {...bytes} activity={ACTIVITIES[step]} isPaused={phase === "paused"} />
     );
   }
-  if (download?.state === "failed") return <DownloadFailure message={download.error} />;
+  if (download?.state === "failed") return <DownloadFailure {...download} />;
   if (!["running", "paused"].includes(download?.state)) return null;
   const canChat = session.engine.value.info.onDemand;
   const activity = canChat ? "Ready to chat, and downloading the rest" : "Downloading";
@@ -123,16 +124,17 @@ function LoadFailure() {
   );
 }
 
-function DownloadFailure({ message }) {
+function DownloadFailure({ error, errorCode }) {
   const { monitor, session } = useApp();
   const resume = () => session.resume().then(() => monitor.refresh());
+  const action = CURED_BY_REOPENING.includes(errorCode) ? (
+    <Button onClick={() => session.reopen()}>Load again</Button>
+  ) : (
+    <Button onClick={resume}>Resume</Button>
+  );
   return (
-    <Callout
-      tone="error"
-      title="The download stopped"
-      actions={<Button onClick={resume}>Resume</Button>}
-    >
-      {message}
+    <Callout tone="error" title="The download stopped" actions={action}>
+      {error}
     </Callout>
   );
 }
