@@ -64,6 +64,7 @@ def write_wheel(files: Mapping[str, str], runtime: Path, folder: Path) -> Path:
     stem = f"webmoe-{about['version']}"
     metadata = {"Metadata-Version": "2.4", "Name": "webmoe", "Version": about["version"]}
     metadata |= {"Summary": about["description"], "License-Expression": about["license"]}
+    metadata |= {"Requires-Python": about["requires-python"]}
     wheel = {"Wheel-Version": "1.0", "Root-Is-Purelib": "true", "Tag": "py3-none-any"}
     texts = {
         **files,

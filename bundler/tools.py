@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parent.parent
 NODE_MODULES = ROOT / "node_modules"
 CACHE = ROOT / ".cache"
 WHEEL_CACHE = CACHE / "wheels"
-OLDEST_NODE = 20
+OLDEST_NODE = 26
 PYODIDE_TARGET = ("--python-version=3.14", "--platform=pyemscripten_2026_0_wasm32")
 # Libraries that also run under Node import these on paths that a browser never takes.
 NODE_BUILTINS = ("node:*", "fs", "module", "path", "url", "ws")
@@ -27,8 +27,7 @@ def install_npm_packages() -> None:
     if not (npm := shutil.which("npm")) or _node_version() < OLDEST_NODE:
         sys.exit(
             f"Building webmoe needs Node.js {OLDEST_NODE} or later, with npm. Install it with\n"
-            "  sudo apt-get install nodejs npm    or    brew install node\n"
-            "or, where those are older, from https://nodejs.org/en/download"
+            "  brew install node    or from https://nodejs.org/en/download"
         )
     if not installed.exists() or installed.stat().st_mtime < lock.stat().st_mtime:
         command = [npm, "install", "--no-save", "--include=dev", "--no-audit", "--loglevel=error"]

@@ -1,5 +1,13 @@
 """Mixture-of-Experts language models in the browser, with experts loaded on demand."""
 
+# The command line never needs the engine. Pyodide, on Python 3.14, imports these at once.
+__lazy_modules__ = [
+    "webmoe.engine",
+    "webmoe.gpu.bandwidth",
+    "webmoe.survey",
+    "webmoe.weights.cache",
+]
+
 from webmoe.engine import Engine, load
 from webmoe.errors import WebmoeError
 from webmoe.gpu.bandwidth import bandwidth

@@ -22,7 +22,7 @@ from webmoe.survey import describe
 from webmoe.text.load import Text, check_supported, load_text
 from webmoe.weights.store import open_store
 
-OnProgress = Callable[[dict[str, Any]], None]
+type OnProgress = Callable[[dict[str, Any]], None]
 
 
 async def load(
@@ -36,7 +36,7 @@ async def load(
     background_download: bool = True,
     require_cached: bool = False,
     gpu_features: Collection[str] | None = None,
-) -> "Engine":
+) -> Engine:
     """`source` is a URL, a Hub name, a list of URLs, or JavaScript `File`s."""
     check_switch("backgroundDownload", background_download)
     check_switch("requireCached", require_cached)

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from webmoe.errors import WebmoeError, unloaded
 
-Send = Callable[[int, str, Any], None]  # (the call's id, the kind of reply, its value)
+type Send = Callable[[int, str, Any], None]  # (the call's id, the kind of reply, its value)
 
 
 class _Running(NamedTuple):

@@ -4,6 +4,9 @@ from dataclasses import replace
 from functools import cache
 from types import SimpleNamespace
 
+lazy import torch
+lazy from transformers import AutoModelForCausalLM, AutoTokenizer
+
 import tiny
 from webmoe.cli.convert import read_model
 from webmoe.cli.convert.quantize import quantize
@@ -19,9 +22,6 @@ TOOLS_PREAMBLE = (
 
 @cache
 def chat_model():
-    import torch
-    from transformers import AutoModelForCausalLM, AutoTokenizer
-
     checkpoint = tiny.build("mixtral").checkpoint
     model = read_model(checkpoint)
     template = {

@@ -12,6 +12,7 @@ from tiny.variants import VARIANTS
 from webmoe.cli.convert import read_model
 from webmoe.cli.convert.quantize import quantize
 from webmoe.cli.convert.writer import write_model
+lazy from tiny.checkpoint import write_checkpoint  # torch takes seconds to import
 
 NAMES = sorted([*RECIPES, *VARIANTS])
 
@@ -41,8 +42,6 @@ class Tiny:
 def build(name):
     if name in VARIANTS:
         return Tiny(name, build(VARIANTS[name].base).checkpoint)
-    from tiny.checkpoint import write_checkpoint  # torch takes seconds to import
-
     folder = Path(tempfile.mkdtemp(prefix="webmoe-tiny-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     write_checkpoint((RECIPES | EXTRAS)[name], folder / name)

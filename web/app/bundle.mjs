@@ -3,10 +3,9 @@
 import { createHash } from "node:crypto";
 import { copyFile, cp, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import path from "node:path";
-import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
-const WEB = fileURLToPath(new URL("..", import.meta.url));
+const WEB = path.dirname(import.meta.dirname);
 // Character maps, without which many Chinese, Japanese and Korean PDFs have no text.
 const PDF_CMAPS = path.join(WEB, "../node_modules/pdfjs-dist/cmaps");
 const NOT_KEPT_OFFLINE = [

@@ -189,7 +189,7 @@ export class Queue {
 
   async #nudge(work) {
     const started = performance.now();
-    for (let now = started, nudged = 0; !work.settled && now - started < NUDGE_FOR_MS; ) {
+    for (let now = started, nudged = 0; !work.settled && now - started < NUDGE_FOR_MS;) {
       if (now - nudged >= NUDGE_EVERY_MS && this.#nudges < UNANSWERED_NUDGES) {
         nudged = now;
         this.#nudges++;

@@ -71,10 +71,10 @@ class Fields:
             raise self.wrong(key, " or ".join(map(json.dumps, options)))
         return value
 
-    def child(self, key: str) -> "Fields":
+    def child(self, key: str) -> Fields:
         return Fields(self.get(key, {}), self.name(key))
 
-    def children(self, key: str) -> Sequence["Fields"]:
+    def children(self, key: str) -> Sequence[Fields]:
         values = self.get(key, [])
         if not is_list(values):
             raise self.wrong(key, "a list")
@@ -86,7 +86,7 @@ class Fields:
         try:
             value = json.loads(value if isinstance(value, str) else json.dumps(value))
             json.dumps(value, allow_nan=False)
-        except (TypeError, ValueError, RecursionError):
+        except TypeError, ValueError, RecursionError:
             value = None
         if not isinstance(value, dict) or _is_deep(value):
             raise self.wrong(key, f"a JSON object, at most {MAX_DEPTH} levels deep")

@@ -14,7 +14,7 @@ from webmoe.decode.job import Constraint, Job, Report, TokenSource
 from webmoe.errors import WebmoeError
 from webmoe.text.load import Text
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 
 class Endpoint:
@@ -78,7 +78,7 @@ class Generation(ABC):
         response = {**self._envelope, "object": self.whole_object, "choices": choices}
         return {**response, "usage": self._usage(), **self._reports[0].extras}
 
-    async def _chunks(self, on_progress: OnProgress | None) -> AsyncGenerator[Json, None]:
+    async def _chunks(self, on_progress: OnProgress | None) -> AsyncGenerator[Json]:
         envelope: Json = {**self._envelope, "object": self.chunk_object}
         if self.options.include_usage:
             envelope["usage"] = None
@@ -102,9 +102,7 @@ class Generation(ABC):
             "finish_reason": delta.finish_reason,
         }
 
-    async def _deltas(
-        self, index: int, on_progress: OnProgress | None
-    ) -> AsyncGenerator[Delta, None]:
+    async def _deltas(self, index: int, on_progress: OnProgress | None) -> AsyncGenerator[Delta]:
         def on_prefill(done: int, total: int) -> None:
             if on_progress:
                 on_progress({"phase": "prefill", "loaded": done, "total": total})

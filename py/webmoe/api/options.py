@@ -19,7 +19,7 @@ _LABELS = ("model", "user", "safety_identifier", "prompt_cache_key")
 _SHAPING = {"temperature": 2.0, "top_k": 2**20, "top_p": 1.0, "min_p": 1.0}
 _CHAT_SAMPLING = {"temperature": 0.7, "top_k": 40, "top_p": 0.95}
 
-OnProgress = Callable[[dict[str, Any]], object]
+type OnProgress = Callable[[dict[str, Any]], object]
 
 
 @dataclass(frozen=True)

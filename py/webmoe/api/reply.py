@@ -10,7 +10,7 @@ from webmoe.text.reader import TOKEN_MARK, Call, Reader, Words
 from webmoe.text.scanner import StopStrings
 from webmoe.text.vocabulary import Vocabulary
 
-FinishReason = Literal["stop", "length", "tool_calls"]
+type FinishReason = Literal["stop", "length", "tool_calls"]
 
 
 @dataclass

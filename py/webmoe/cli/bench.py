@@ -15,7 +15,7 @@ from webmoe.cli.models import LocalModel
 from webmoe.errors import WebmoeError
 
 ENGINES = ("wllama", "webmoe")
-Result = dict[str, Any]
+type Result = dict[str, Any]
 
 
 class Measure(StrEnum):
@@ -41,7 +41,7 @@ class Run:
     settings: dict[str, Any]
 
     @classmethod
-    def parse(cls, label: str) -> "Run":
+    def parse(cls, label: str) -> Run:
         engine, _, rest = label.partition(":")
         pairs = [pair.partition("=") for pair in re.split(r",(?=\w+=)", rest) if pair]
         if engine not in ENGINES or not all(value for _, _, value in pairs):
@@ -63,7 +63,7 @@ class Benchmark:
 
     async def measure_all(
         self, models: Sequence[LocalModel], runs: Sequence[Run], measures: Sequence[Measure]
-    ) -> AsyncGenerator[str, None]:
+    ) -> AsyncGenerator[str]:
         """Adds to `results`, failures too, and gives each as text as soon as it is known."""
         on_model = [measure for measure in measures if measure != Measure.BANDWIDTH]
         steps: list[tuple[LocalModel | None, Run, Sequence[Measure]]]
@@ -79,7 +79,7 @@ class Benchmark:
 
     async def _measure(
         self, model: LocalModel | None, run: Run, measures: Sequence[Measure]
-    ) -> AsyncGenerator[str, None]:
+    ) -> AsyncGenerator[str]:
         labels = {"model": model.name if model else "", "run": run.label}
         earlier = self._by_model.setdefault(model, [])
         job = {

@@ -21,7 +21,7 @@ from webmoe.cli.browser import QUIET_FLAGS, headless_flags, webgpu_flags
 from webmoe.cli.server import file_app, listening
 from webmoe.errors import WebmoeError
 
-Event = dict[str, Any]
+type Event = dict[str, Any]
 TERMINAL_PAGE = "terminal/index.html"  # from web/terminal
 START_SECONDS = 90
 LOG_TAIL_CHARACTERS = 1500

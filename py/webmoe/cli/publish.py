@@ -43,7 +43,7 @@ def _earlier_build(folder: Path) -> set[Path]:
     """The files that a build wrote here before. Hidden ones, such as .git, may be there first."""
     try:
         names = json.loads((folder / MANIFEST).read_bytes())["files"]
-    except (OSError, ValueError, KeyError):
+    except OSError, ValueError, KeyError:
         if folder.is_file() or any(folder.glob("[!.]*")):
             message = f"{folder} holds something that is not an earlier build. Name a new folder."
             raise WebmoeError("cannot-write", message) from None

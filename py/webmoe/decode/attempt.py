@@ -93,7 +93,7 @@ class Attempt:
         machine.token.play(Extent(), program.head_steps.start, program.head_steps.stop)
         await self._watch.sample(Probe(0, "logits", None, program.logits, None), position, 1)
 
-    async def decode(self, output: Sequence[int], count: int) -> AsyncGenerator[list[Token], None]:
+    async def decode(self, output: Sequence[int], count: int) -> AsyncGenerator[list[Token]]:
         """Yields up to `count` tokens to follow the prompt and the `output` so far."""
         machine, job, rules = self._machine, self._job, self._rules
         token = (output or job.prompt)[-1]
@@ -118,7 +118,7 @@ class Attempt:
             if token in job.end_tokens:
                 return
 
-    async def _walk_token(self, token: int) -> AsyncGenerator[list[Token], None]:
+    async def _walk_token(self, token: int) -> AsyncGenerator[list[Token]]:
         machine, program = self._machine, self._machine.program
         position = len(machine.prefix.tokens)
         extent = self._rules.extent(position)

@@ -43,7 +43,7 @@ class Flights:
 
     async def run(
         self, token: int, count: int, end_tokens: frozenset[int]
-    ) -> AsyncGenerator[list[Token], None]:
+    ) -> AsyncGenerator[list[Token]]:
         """Feeds `token` after the prefix, and yields up to `count` more."""
         machine, prefix = self._machine, self._machine.prefix
         self._end = len(prefix.tokens) + count

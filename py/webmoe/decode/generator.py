@@ -105,7 +105,7 @@ class Generator:
         self._program, self.wishes = smaller, replace(less, budget_bytes=smaller.gpu_bytes)
         return True
 
-    async def generate(self, job: Job, report: Report) -> AsyncGenerator[list[Token], None]:
+    async def generate(self, job: Job, report: Report) -> AsyncGenerator[list[Token]]:
         plan = resolve(job.execution.get("plan"))
         limit = min(job.max_tokens, plan.max_tokens or job.max_tokens)
         machine, output, losses = self.machine, list[int](), 0

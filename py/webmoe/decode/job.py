@@ -63,7 +63,7 @@ class TokenSource(Protocol):
     context_tokens: int
     vocabulary_size: int
 
-    def generate(self, job: Job, report: Report) -> AsyncGenerator[list[Token], None]:
+    def generate(self, job: Job, report: Report) -> AsyncGenerator[list[Token]]:
         """Yield batches of tokens until an end token (included) or `max_tokens`.
 
         Jobs run one at a time, in the order they start. Closing the generator, or cancelling the

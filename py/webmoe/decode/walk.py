@@ -18,7 +18,7 @@ from webmoe.gpu.player import Player
 from webmoe.gpu.tape import Extent
 
 # Computes a mixture for a number of tokens in the GPU's place, and gives its choices.
-Substitute = Callable[[int, Mixture, int], Awaitable[bytes]]
+type Substitute = Callable[[int, Mixture, int], Awaitable[bytes]]
 
 
 class Stop(NamedTuple):

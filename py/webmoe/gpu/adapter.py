@@ -25,7 +25,7 @@ class Adapter:
     tuning: Tuning
     system_bytes: int | None  # the computer's memory, where the browser tells
 
-    async def renewed(self) -> "Adapter":
+    async def renewed(self) -> Adapter:
         """An adapter gives one device only."""
         return replace(self, handle=(await request_adapter()).handle)
 
@@ -56,7 +56,7 @@ async def request_adapter(features: Collection[str] | None = None) -> Adapter:
         and navigator.gpu.wgslLanguageFeatures.has("packed_4x8_integer_dot_product")
     )
     if "limits" in features:
-        limits = Limits(*map(min, _offered(handle.limits), _USEFUL))
+        limits = Limits(*map(min, _offered(handle.limits), _USEFUL, strict=True))
     system_gigabytes = getattr(navigator, "deviceMemory", None)
     return Adapter(
         handle,

@@ -39,7 +39,7 @@ class Constant(Buffer):
     sources: Sequence[TensorInfo] = field(compare=False)
     derive: Callable[..., bytes] = field(compare=False)
 
-    def sized(self, words: int) -> "Constant":
+    def sized(self, words: int) -> Constant:
         """Itself. Kernels read past a short vector without complaint, so it is refused here."""
         if self.size_bytes != words * WORD_BYTES:
             raise misshapen(self.name, f"{self.size_bytes // WORD_BYTES} values", words)

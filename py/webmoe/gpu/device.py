@@ -33,7 +33,7 @@ class Device:
         self._kernels: dict[Kernel, asyncio.Future[Compiled]] = {}
 
     @classmethod
-    async def open(cls, adapter: Adapter) -> "Device":
+    async def open(cls, adapter: Adapter) -> Device:
         limits = adapter.limits
         wanted = {
             "requiredFeatures": [f for f in ["timestamp-query"] if adapter.handle.features.has(f)],

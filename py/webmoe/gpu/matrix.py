@@ -47,7 +47,7 @@ class Rows:
     locate: Callable[[int], tuple[int, int]]  # expert -> (part, offset) of the tensor's row 0
     first: int = 0
 
-    def cut(self, start: int, stop: int) -> "Rows":
+    def cut(self, start: int, stop: int) -> Rows:
         return replace(self, first=self.first + start, count=stop - start)
 
     def span(self, expert: int) -> Span:

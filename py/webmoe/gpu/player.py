@@ -29,7 +29,7 @@ class Player:
         self._grids: dict[Extent, Any] = {}
 
     @classmethod
-    async def bind(cls, device: Device, tape: Tape) -> "Player":
+    async def bind(cls, device: Device, tape: Tape) -> Player:
         compiled = await asyncio.gather(*map(device.compile, tape.grids))
         kernel_index = {kernel: index for index, kernel in enumerate(tape.grids)}
         buffer_index = {buffer: index for index, buffer in enumerate(device.buffers)}

@@ -18,7 +18,7 @@ from webmoe.gpu.buffers import CHUNK_BYTES
 from webmoe.gpu.matrix import Segment
 from webmoe.weights.types import GROUP_WEIGHTS, WEIGHT_TYPES
 
-Value = bool | int | float | tuple[int, ...]
+type Value = bool | int | float | tuple[int, ...]
 
 _DECLARATION = re.compile(r"var<(uniform|storage|storage, read_write)> (\w+)")
 _BUFFER_TYPES = {

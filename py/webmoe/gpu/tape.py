@@ -29,18 +29,18 @@ class Extent(NamedTuple):
     logprobs: bool = False
 
 
-Grid = Callable[[Extent], tuple[int, int, int]]  # an x of 0 leaves the dispatch out
+type Grid = Callable[[Extent], tuple[int, int, int]]  # an x of 0 leaves the dispatch out
 
 
 @dataclass(eq=False)
 class Tensor:
     """Activations: `width` floats for each token of a pass."""
 
-    tape: "Tape"
+    tape: Tape
     width: int
 
 
-Binding = Tensor | Buffer | View
+type Binding = Tensor | Buffer | View
 
 
 class Step(NamedTuple):

@@ -58,7 +58,7 @@ class Tuning:
     split_loads: int = 8
     split_workgroups: int = 384
 
-    def in_floats(self) -> "Tuning":
+    def in_floats(self) -> Tuning:
         return replace(self, packed_dots=False, most_threads=min(self.most_threads, _FLOAT_THREADS))
 
 

@@ -6,7 +6,7 @@ would take as long as copying their bytes.
 
 from array import array
 from collections.abc import Callable, Sequence
-from itertools import chain
+from itertools import batched, chain
 from typing import NamedTuple
 
 from webmoe.bridge import to_js
@@ -99,7 +99,7 @@ class Uploader:
                 meanwhile()
             while lacking := await self._device.wait(shipment.run(on_bytes)):
                 copies = lacking.copies.to_py()
-                spans = [Span(*copies[at : at + 3]) for at in range(0, len(copies), 3)]
+                spans = [Span(*copy) for copy in batched(copies, 3, strict=True)]
                 await self._store.read_into(spans, lacking.target)
         finally:
             shipment.stop()

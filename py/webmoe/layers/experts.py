@@ -46,7 +46,7 @@ def _rows(w: Weights, name: str, experts: int) -> Rows:
 
 
 def _fused_bias(w: Weights, rows: int) -> Constant | None:
-    def gates_then_ups(values: "array[float]") -> bytes:
+    def gates_then_ups(values: array[float]) -> bytes:
         runs = [values[at : at + rows] for at in range(0, len(values), rows)]
         return b"".join(runs[::2] + runs[1::2])
 

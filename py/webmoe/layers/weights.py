@@ -45,7 +45,7 @@ class Weights:
         self._header = header
         self._groups: dict[str, int] = {}  # of each used tensor, in the download order
 
-    def blocks(self, count: int | None = None) -> Iterator["Weights"]:
+    def blocks(self, count: int | None = None) -> Iterator[Weights]:
         count = self.count("block_count") if count is None else count
         if not 0 < count <= MAX_LAYERS:
             raise misshapen("block_count", f"the value {count}", f"1 to {MAX_LAYERS}")
@@ -140,5 +140,5 @@ class Weights:
         return Linear(self.matrix([gate], [up]), bias, activation)
 
 
-def _join(*vectors: "array[float]") -> bytes:
+def _join(*vectors: array[float]) -> bytes:
     return b"".join(vectors)

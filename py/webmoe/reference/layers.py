@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from webmoe.gpu.kernels.products import Activation
 
-Array = NDArray[Any]
+type Array = NDArray[Any]
 
 
 def rms_norm(x: Array, weight: Array | float, epsilon: float) -> Array:

@@ -42,7 +42,7 @@ class Constraints:
             self._lengths[closer] = TokenLengths(tokens, closer.encode())
         return self._lengths[closer]
 
-    async def start(self, ebnf: Ebnf, vocabulary_size: int) -> "Matcher":
+    async def start(self, ebnf: Ebnf, vocabulary_size: int) -> Matcher:
         from pyodide.ffi import JsException
 
         module = await js_module("grammar")

@@ -9,7 +9,7 @@ from webmoe.text.ebnf import Grammar
 from webmoe.text.reader import Reader, Waits, unmarked
 from webmoe.text.tool_formats import HarmonyCalls, Schemas, ToolFormat, tool_format_of
 
-Message = dict[str, Any]
+type Message = dict[str, Any]
 
 _REASONING_TAGS = [("<think>", "</think>"), ("<|channel>thought", "<channel|>")]
 

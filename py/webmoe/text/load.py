@@ -31,7 +31,7 @@ def _unsupported(what: str, name: object, known: Mapping[str, object]) -> Webmoe
     )
 
 
-async def load_text(metadata: Mapping[str, Any]) -> "Text":
+async def load_text(metadata: Mapping[str, Any]) -> Text:
     check_supported(metadata)
     source = metadata.get(_TEMPLATE)
     return Text(metadata, await sandboxed(source) if source and isinstance(source, str) else None)

@@ -1,12 +1,11 @@
 """Lets a parser of streamed text be written as straight code: a generator that waits for more."""
 
 from collections.abc import Callable, Generator, Sequence
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 from webmoe.text.scanner import scan
 
-T = TypeVar("T")
-Waits = Generator[None, None, T]
+type Waits[T] = Generator[None, None, T]
 
 # Precedes the spelling of a real special token, so that a model which only quotes `<tool_call>`
 # makes no call. No decoded text can hold half a surrogate pair.
@@ -28,9 +27,7 @@ class Words(NamedTuple):
 
 
 class Reader:
-    def __init__(
-        self, parse: Callable[["Reader"], Waits[None]], tokens: Sequence[str] = ()
-    ) -> None:
+    def __init__(self, parse: Callable[[Reader], Waits[None]], tokens: Sequence[str] = ()) -> None:
         """`tokens` are the special tokens that markers begin with."""
         self.tokens = tuple(tokens)
         self.unread = ""

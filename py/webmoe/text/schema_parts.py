@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from webmoe.text.number_rules import BOUNDS
 
-Schema = dict[str, Any]
+type Schema = dict[str, Any]
 
 MAX_ALTERNATIVES = 1000
 

@@ -13,7 +13,7 @@ from webmoe.errors import WebmoeError
 from webmoe.text.dialects import Message, dialect_of
 from webmoe.text.tokenizer import Tokenizer, check_size, unescape
 
-Render = Callable[[Mapping[str, Any]], str]
+type Render = Callable[[Mapping[str, Any]], str]
 
 _PROBE = "probe_7f3a"  # no template writes this by itself
 _USER = {"role": "user", "content": "Hi"}

@@ -11,7 +11,7 @@ from webmoe.text.schema import SchemaRules
 from webmoe.text.schema_parts import Schema, has_type, types_of
 from webmoe.text.syntaxes import BARE, GEMMA, JSON, PYTHON
 
-Schemas = Mapping[str, Schema]  # each tool's parameters, by its name
+type Schemas = Mapping[str, Schema]  # each tool's parameters, by its name
 
 _PYTHON_CONSTANTS = {"True": "true", "False": "false", "None": "null"}
 
@@ -34,7 +34,7 @@ class ToolFormat(ABC):
             calls = list(self._read(body.strip(), tools))
             json.dumps(calls, allow_nan=False)
             known = all(call.name in tools and isinstance(call.arguments, dict) for call in calls)
-        except (ValueError, LookupError, TypeError, AttributeError, SyntaxError, RecursionError):
+        except ValueError, LookupError, TypeError, AttributeError, SyntaxError, RecursionError:
             return []
         return calls if known else []
 

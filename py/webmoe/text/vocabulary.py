@@ -53,7 +53,7 @@ class Vocabulary:
         self.ids = dict(zip(self.spellings, range(len(self)), strict=True))
         try:
             self.types = bytes(metadata.get("tokenizer.ggml.token_type") or [1] * len(self))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise damaged("its token types are not small integers") from None
         if len(self.types) != len(self):
             raise damaged(f"it has {len(self):,} tokens and {len(self.types):,} token types")

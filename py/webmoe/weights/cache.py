@@ -27,7 +27,7 @@ class CacheEntry:
         self._folder = f"{ROOT}/{entry_id}"
 
     @classmethod
-    def named_after(cls, runtime: Any, identity: object) -> "CacheEntry":
+    def named_after(cls, runtime: Any, identity: object) -> CacheEntry:
         digest = runtime.digest(json.dumps([FORMAT, identity]))
         return cls(runtime, f"v{FORMAT}-{digest}")
 

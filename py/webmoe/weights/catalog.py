@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Iterable, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from webmoe.errors import WebmoeError
 from webmoe.weights.cache import CacheEntry
@@ -17,8 +17,6 @@ from webmoe.weights.sources import group_pieces, is_immutable
 # and a short one brings few weights with it.
 FIRST_READ_BYTES = 2**14
 LONGEST_READ_AHEAD_BYTES = 2**21
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -153,14 +151,14 @@ async def _any_changed(network: Network, files: Sequence[RemoteFile]) -> bool:
             await asyncio.wait_for(file.revalidate(), network.patience.revalidate_seconds)
         except WebmoeError as error:
             return error.code == "file-changed"
-        except (Setback, TimeoutError):
+        except Setback, TimeoutError:
             pass
         return False
 
     return any(await _all(changed(file) for file in files if not is_immutable(file.url)))
 
 
-async def _all(jobs: Iterable[Awaitable[T]]) -> list[T]:
+async def _all[T](jobs: Iterable[Awaitable[T]]) -> list[T]:
     """Runs them together. Raises the first failure in their order, and leaves none running."""
     tasks = [asyncio.ensure_future(job) for job in jobs]
     try:

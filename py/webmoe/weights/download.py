@@ -28,7 +28,7 @@ REPORT_SECONDS = 0.1
 class _Wait:
     missing: set[int]
     to_request: deque[range]
-    done: "asyncio.Future[None]"
+    done: asyncio.Future[None]
 
 
 class Download:
@@ -156,7 +156,7 @@ class Download:
         if self._schedule.complete or time.monotonic() > self._reported_at + REPORT_SECONDS:
             self._report()
 
-    def _ended(self, run: range, request: "asyncio.Task[None]") -> None:
+    def _ended(self, run: range, request: asyncio.Task[None]) -> None:
         del self._requests[request]
         self._schedule.release(run)
         if request.cancelled():

@@ -7,7 +7,7 @@ from webmoe.weights.base import Store
 from webmoe.weights.gguf import TensorInfo
 
 
-async def read_floats(store: Store, tensor: TensorInfo) -> "array[float]":
+async def read_floats(store: Store, tensor: TensorInfo) -> array[float]:
     content = await store.read(tensor.span)
     if tensor.type.name == "f16":
         return array("f", struct.unpack(f"<{len(content) // 2}e", content))

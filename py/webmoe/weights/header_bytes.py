@@ -30,10 +30,10 @@ _LENGTH = struct.Struct("<Q")
 STRING_MARK = bytes(range(0xF8, 0x100))
 
 # (offset, size) -> the bytes from that offset. More may come; fewer only at the end of the file.
-Read = Callable[[int, int], Awaitable[bytes]]
+type Read = Callable[[int, int], Awaitable[bytes]]
 # (data, position, count, mark) -> (position, strings left): steps while the lengths lie in the
 # data, and writes the mark over each.
-SkipStrings = Callable[[bytearray, int, int, bytes], tuple[int, int]]
+type SkipStrings = Callable[[bytearray, int, int, bytes], tuple[int, int]]
 
 
 class Strings(Sequence[str]):

@@ -79,7 +79,7 @@ async def _list_files(network: Network, hub: str, repository: Repository) -> dic
     listing = await network.persist(url, lambda: _download(network, url, repository.name))
     try:
         return {file["rfilename"]: file.get("size", 0) for file in json.loads(listing)["siblings"]}
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise WebmoeError(
             "http-error", f"The Hub did not list the files of {repository.name}. Try again."
         ) from None

@@ -4,14 +4,13 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from webmoe.bridge import to_js
 from webmoe.errors import WebmoeError
 from webmoe.weights.runtime import JsException
 
-Progress = Callable[[dict[str, Any]], object]
-T = TypeVar("T")
+type Progress = Callable[[dict[str, Any]], object]
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ class Network:
             raise Busy(f"answered {response.status}", wait_seconds)
         return transfer, response
 
-    async def persist(self, url: str, attempt: Callable[[], Awaitable[T]]) -> T:
+    async def persist[T](self, url: str, attempt: Callable[[], Awaitable[T]]) -> T:
         """Repeats `attempt` while it meets setbacks."""
         failures = 0
         while True:

@@ -51,7 +51,7 @@ export async function fitPrompt(engine, systemPrompt, path) {
   }
 
   let best = await shortestPrompt(engine, systemPrompt, path);
-  for (let tooFew = previousCut; best.omittedTurns - tooFew > 1; ) {
+  for (let tooFew = previousCut; best.omittedTurns - tooFew > 1;) {
     const prompt = await measure(Math.floor((tooFew + best.omittedTurns) / 2));
     if (prompt.promptTokens <= room * FILL_AFTER_CUT) best = prompt;
     else tooFew = prompt.omittedTurns;

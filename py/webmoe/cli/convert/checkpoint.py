@@ -26,11 +26,11 @@ class Checkpoint:
     prefix: str = ""
 
     @classmethod
-    def open(cls, files: list[Path]) -> "Checkpoint":
+    def open(cls, files: list[Path]) -> Checkpoint:
         named = {WRAPPERS.sub("", name): t for file in files for name, t in _index(file).items()}
         return cls({name: tensor for name, tensor in named.items() if not UNUSED.search(name)})
 
-    def __truediv__(self, module: str | int) -> "Checkpoint":
+    def __truediv__(self, module: str | int) -> Checkpoint:
         return Checkpoint(self.stored, f"{self.prefix}{module}.")
 
     def __contains__(self, name: str) -> bool:

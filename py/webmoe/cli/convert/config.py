@@ -41,7 +41,7 @@ class Config:
         return int(self.get("num_experts") or self.get("num_local_experts", 0))
 
     @property
-    def rope(self) -> "Config":
+    def rope(self) -> Config:
         """transformers 5 keeps these together. In version 4 they were spread over the file."""
         given = self.get("rope_parameters") or self.get("rope_scaling", {})
         return Config(self.values | {"rope_type": given.get("type", "default")} | given)

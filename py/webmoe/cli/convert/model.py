@@ -9,8 +9,8 @@ import numpy as np
 from gguf import GGML_QUANT_SIZES, GGMLQuantizationType
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
-Metadata = dict[str, Any]
+type Array = NDArray[Any]
+type Metadata = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -22,12 +22,12 @@ class Tensor:
     type: GGMLQuantizationType = GGMLQuantizationType.F32
 
     @classmethod
-    def of(cls, values: Array) -> "Tensor":
+    def of(cls, values: Array) -> Tensor:
         matrix = values.astype(np.float32).reshape(-1, values.shape[-1])
         return cls(values.shape, lambda rows: matrix[rows])
 
     @classmethod
-    def stack(cls, parts: Sequence["Tensor"]) -> "Tensor":
+    def stack(cls, parts: Sequence[Tensor]) -> Tensor:
         if len(shapes := {part.shape for part in parts}) != 1:
             raise ValueError(f"experts of one layer have the shapes {sorted(shapes)}")
 
@@ -47,16 +47,16 @@ class Tensor:
         block_weights, block_bytes = GGML_QUANT_SIZES[self.type]
         return self.shape[-1] // block_weights * block_bytes
 
-    def map(self, function: Callable[[Array], Array]) -> "Tensor":
+    def map(self, function: Callable[[Array], Array]) -> Tensor:
         return replace(self, read=lambda rows: function(self.read(rows)))
 
-    def squeeze(self) -> "Tensor":
+    def squeeze(self) -> Tensor:
         return replace(self, shape=(*(n for n in self.shape[:-1] if n > 1), self.shape[-1]))
 
-    def pick_columns(self, order: Array) -> "Tensor":
+    def pick_columns(self, order: Array) -> Tensor:
         return replace(self.map(lambda rows: rows[:, order]), shape=(*self.shape[:-1], len(order)))
 
-    def pick_rows(self, order: Array) -> "Tensor":
+    def pick_rows(self, order: Array) -> Tensor:
         """The same choice of rows from each matrix of a stack."""
 
         def read(rows: Array) -> Array:
@@ -65,12 +65,12 @@ class Tensor:
 
         return Tensor((*self.shape[:-2], len(order), self.shape[-1]), read, self.type)
 
-    def halves(self) -> tuple["Tensor", "Tensor"]:
+    def halves(self) -> tuple[Tensor, Tensor]:
         first, second = np.arange(self.shape[-2]).reshape(2, -1)
         return self.pick_rows(first), self.pick_rows(second)
 
 
-Tensors = dict[str, Tensor]
+type Tensors = dict[str, Tensor]
 
 
 @dataclass(frozen=True)

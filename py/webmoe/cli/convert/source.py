@@ -21,7 +21,7 @@ class Source:
     hub_id: str | None = None
 
     @classmethod
-    def find(cls, location: str) -> "Source":
+    def find(cls, location: str) -> Source:
         path = Path(location).expanduser()
         if location and path.is_dir():
             return cls(path.resolve().name, path)

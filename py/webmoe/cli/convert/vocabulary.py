@@ -11,7 +11,7 @@ from webmoe.cli.convert.source import Source
 from webmoe.errors import WebmoeError
 from webmoe.text.pretokenizers import PRETOKENIZERS
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 BYTE_TOKEN = re.compile(r"<0x[0-9A-F]{2}>")
 
 

@@ -3,7 +3,7 @@
 from webmoe.cli.convert.config import Config
 from webmoe.cli.convert.families.gemma4 import layers_of
 
-Shapes = dict[str, tuple[int, ...]]
+type Shapes = dict[str, tuple[int, ...]]
 
 
 def tensor_shapes(config: Config) -> Shapes:

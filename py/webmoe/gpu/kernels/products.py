@@ -13,7 +13,7 @@ from webmoe.gpu.matrix import Matrix
 from webmoe.gpu.tape import CURSOR, Extent, Tape, Tensor
 from webmoe.weights.types import GROUP_WEIGHTS
 
-Activation = Literal["SWIGLU", "GEGLU", "CLAMPED_SWIGLU"]
+type Activation = Literal["SWIGLU", "GEGLU", "CLAMPED_SWIGLU"]
 _ROUTED_BYTES = 8  # of workgroup memory, that parts/routing.wgsl takes for an expert or a rank
 
 
