@@ -12,11 +12,17 @@ from harness.servers import serving
 from webmoe.cli.browser import QUIET_FLAGS, find_browser
 from webmoe.cli.server import file_app
 
+BROWSER = Path(__file__).parent / "browser"
+LONGEST_FILE = BROWSER / "test_engine.py"
+
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
-    """Browser tests go last: once Playwright has started, `asyncio.run` fails in this thread."""
-    items.sort(key=lambda item: "playwright" in item.fixturenames)
+    """Browser tests go last: once Playwright has started, `asyncio.run` fails in this thread.
+
+    The longest file is the first of them, so that the other process has work while it runs.
+    """
+    items.sort(key=lambda item: (item.path.is_relative_to(BROWSER), item.path != LONGEST_FILE))
 
 
 @pytest.fixture(scope="session")

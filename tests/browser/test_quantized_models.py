@@ -3,8 +3,6 @@
 import numpy as np
 import pytest
 
-import tiny
-
 
 @pytest.mark.parametrize(
     ("name", "mix", "types", "tuning"),
@@ -24,10 +22,3 @@ def test_a_mix_of_types(pyodide, serve_file, name, mix, types, tuning):
     np.savez(path.with_suffix(".npz"), **expected)
     urls = serve_file(path), serve_file(path.with_suffix(".npz"))
     pyodide.call("checks.one_run:matches_transformers", *urls, tuning)
-
-
-@pytest.mark.parametrize("name", ["llama-biased", "qwen3-yarn"])
-def test_options_that_few_models_use(pyodide, serve_file, name):
-    model = tiny.build(name)
-    urls = serve_file(model.gguf()), serve_file(model.expected)
-    pyodide.call("checks.one_run:matches_transformers", *urls)

@@ -3,19 +3,21 @@
 from unittest.mock import patch
 
 import webmoe
+from checks.engines import one_device
 from checks.store_checks import source_of
 from webmoe.errors import WebmoeError
 from webmoe.weights.remote import EMBEDDING, RemoteStore
 
 
 async def next_token(source, token, options):
-    engine = await webmoe.load(source_of(source), background_download=False, **options)
-    try:
-        response = await engine.completions.create(prompt=[token], max_tokens=1, temperature=0)
-        stats = await engine.stats()
-        return {"token": response["choices"][0]["token_ids"][0], **stats["weights"]}
-    finally:
-        await engine.unload()
+    with one_device():
+        engine = await webmoe.load(source_of(source), background_download=False, **options)
+        try:
+            response = await engine.completions.create(prompt=[token], max_tokens=1, temperature=0)
+            stats = await engine.stats()
+            return {"token": response["choices"][0]["token_ids"][0], **stats["weights"]}
+        finally:
+            await engine.unload()
 
 
 async def embedding_after_load(source):
