@@ -9,7 +9,7 @@ import pytest
 from bundler.site import build_engine, build_page, build_service_worker
 from harness.mounts import CHECKS_PAGE, checks_mounts
 from harness.servers import serving
-from webmoe.cli.browser import QUIET_FLAGS, find_browser
+from webmoe.cli.browser import QUIET_FLAGS, SOFTWARE_FLAGS, find_browser
 from webmoe.cli.server import file_app
 
 BROWSER = Path(__file__).parent / "browser"
@@ -27,7 +27,7 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session")
 def browser_type_launch_args(browser_type_launch_args):
-    flags = ["--enable-unsafe-webgpu", *QUIET_FLAGS]
+    flags = ["--enable-unsafe-webgpu", *QUIET_FLAGS, *SOFTWARE_FLAGS]
     return {**browser_type_launch_args, "executable_path": find_browser(), "args": flags}
 
 

@@ -59,6 +59,9 @@ class Case(NamedTuple):
     arguments: tuple
     file: str  # what it needs of engine_files.py
 
+    def id(self):
+        return self.name.replace(" ", "-")
+
 
 def _on_model(check, model, *arguments):
     words = [model, *(each for each in arguments if isinstance(each, str))]
@@ -119,4 +122,5 @@ def _engine_cases():
     yield _on_model("faults:unloading", "olmoe", [2, 14, 37, 55])
 
 
-CASES = [*_kernel_cases(), *_engine_cases()]
+KERNEL_CASES, ENGINE_CASES = list(_kernel_cases()), list(_engine_cases())
+CASES = KERNEL_CASES + ENGINE_CASES

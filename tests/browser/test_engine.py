@@ -1,25 +1,15 @@
-"""The engine's checks, on whichever adapter the browser has. engine_cases.py lists them."""
+"""The whole engine, on tiny models. engine_cases.py lists the checks."""
 
 import pytest
 
-import engine_cases
-import engine_files
 import tiny
+from engine_cases import ENGINE_CASES, MODELS, Case
 
 
-@pytest.fixture(scope="module")
-def folder(pyodide, mounts, tmp_path_factory):
-    mounts["engine-files"] = tmp_path_factory.mktemp("engine")
-    yield mounts["engine-files"]
-    pyodide.call("checks.engines:configure", None, {})
-
-
-@pytest.mark.parametrize("case", engine_cases.CASES, ids=lambda case: case.name.replace(" ", "-"))
-def test_engine(pyodide, folder, case):
-    engine_files.write(case.file, folder)
-    pyodide.call("checks.engines:configure", "/engine-files/", {})
-    pyodide.call(case.target, *case.arguments, timeout=400)
+@pytest.mark.parametrize("case", ENGINE_CASES, ids=Case.id)
+def test_engine(run_case, case):
+    run_case(case)
 
 
 def test_every_tiny_model_is_listed():
-    assert sorted([*tiny.NAMES, *tiny.EXTRAS]) == sorted(engine_cases.MODELS)
+    assert sorted([*tiny.NAMES, *tiny.EXTRAS]) == sorted(MODELS)

@@ -29,6 +29,8 @@ QUIET_FLAGS = (
     "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,AimEnabled,MediaRouter,"
     "NetworkTimeServiceQuerying,OptimizationHints,PreconnectToSearch",
 )
+# Workgroup memory is then zeroed by a loop. SwiftShader's own way is 40% of a model's compiling.
+SOFTWARE_FLAGS = ("--disable-dawn-features=use_vulkan_zero_initialize_workgroup_memory_extension",)
 
 
 def find_browser(choice: str | None = None) -> str:
@@ -61,7 +63,8 @@ def headless_flags() -> list[str]:
         return ["--headless", "--enable-gpu"]
     if any(any(Path("/dev").glob(pattern)) for pattern in LINUX_GPU_DEVICES):
         return ["--headless", "--enable-gpu", "--use-angle=vulkan", "--disable-vulkan-surface"]
-    return ["--headless"]  # told to use a GPU that is not there, it offers no adapter, or hangs
+    # Told to use a GPU that is not there, it offers no adapter, or hangs.
+    return ["--headless", *SOFTWARE_FLAGS]
 
 
 def webgpu_flags() -> list[str]:
