@@ -13,16 +13,22 @@ from webmoe.cli.browser import QUIET_FLAGS, SOFTWARE_FLAGS, find_browser
 from webmoe.cli.server import file_app
 
 BROWSER = Path(__file__).parent / "browser"
-LONGEST_FILE = BROWSER / "test_engine.py"
+# These take the most time. They start first, so that the two test processes end together.
+LONG_FILES = [
+    "test_engine",
+    "test_real_page",
+    "test_kernels",
+    "test_with_engine",
+    "test_cli_browser",
+]
 
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
-    """Browser tests go last: once Playwright has started, `asyncio.run` fails in this thread.
-
-    The longest file is the first of them, so that the other process has work while it runs.
-    """
-    items.sort(key=lambda item: (item.path.is_relative_to(BROWSER), item.path != LONGEST_FILE))
+    """Browser tests go last: once Playwright has started, `asyncio.run` fails in this thread."""
+    items.sort(
+        key=lambda item: (item.path.is_relative_to(BROWSER), item.path.stem not in LONG_FILES)
+    )
 
 
 @pytest.fixture(scope="session")
