@@ -1,7 +1,7 @@
 """Loads a model and answers requests: the one public door."""
 
 import asyncio
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import AsyncExitStack
 from dataclasses import asdict, replace
 from types import SimpleNamespace
@@ -9,6 +9,7 @@ from typing import Any
 
 from webmoe.api.chat import ChatCompletions
 from webmoe.api.completions import Completions
+from webmoe.api.options import OnProgress
 from webmoe.decode.generator import Generator
 from webmoe.decode.machine import Machine
 from webmoe.decode.memory import Planner
@@ -21,8 +22,6 @@ from webmoe.options import check_count, check_features, check_switch, wishes_fro
 from webmoe.survey import describe
 from webmoe.text.load import Text, check_supported, load_text
 from webmoe.weights.store import open_store
-
-type OnProgress = Callable[[dict[str, Any]], None]
 
 
 async def load(

@@ -7,7 +7,7 @@ from checks.models import F16_CACHE_TOLERANCE, logit_error
 from checks.rig import tuned_adapter
 
 
-async def matches_transformers(url, expected_url, tuning="own"):
+async def matches_transformers(url, expected_url, tuning):
     expected = await fetch_arrays(expected_url)
     tokens = expected["tokens"].tolist()
     with patch("webmoe.engine.request_adapter", lambda _: tuned_adapter(tuning)):

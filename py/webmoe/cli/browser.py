@@ -25,7 +25,8 @@ QUIET_FLAGS = (
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
-    # The address bar's two pop-ups cost over a second of processor time for each window.
+    # The address bar's two pop-ups cost over a second of processor time for each window. The
+    # rest are background services: this flag replaces Playwright's, which turns them off.
     "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,AimEnabled,MediaRouter,"
     "NetworkTimeServiceQuerying,OptimizationHints,PreconnectToSearch",
 )
