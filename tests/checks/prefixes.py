@@ -31,7 +31,10 @@ class Chat:
     async def _run(self, prompt, count, ends=(), leave_after=None, plan=QUEUED):
         sampling, report, tokens = Sampling(temperature=0, top_logprobs=0), Report(), []
         job = Job(prompt, count, frozenset(ends), sampling, execution={"plan": plan})
-        async with aclosing(self._source.generate(job, report)) as batches:
+        async with (
+            self._source.turn() as turn,
+            aclosing(self._source.generate(job, report, turn)) as batches,
+        ):
             async for batch in batches:
                 tokens += batch
                 if leave_after and len(tokens) >= leave_after:

@@ -4,6 +4,7 @@ import asyncio
 import random
 
 from webmoe.decode.job import Token
+from webmoe.decode.turns import Turns
 from webmoe.weights.gguf import read_part
 
 
@@ -24,34 +25,33 @@ class Scripted:
         self.running = 0
         self._scripts = iter(scripts)
         self._batch = batch
-        self._turn = asyncio.Lock()
+        self.turn = Turns().take
 
     def ids(self, job):
         return next(self._scripts)
 
-    async def generate(self, job, report):
-        async with self._turn:
-            self.jobs.append(job)
-            self.running += 1
-            try:
-                report.cached_tokens = len(job.prompt) // 2
-                report.extras.update(dict.fromkeys(job.execution, "seen"))
-                if job.on_prefill:
-                    job.on_prefill(len(job.prompt), len(job.prompt))
-                batch = []
-                for count, token in enumerate(self.ids(job), 1):
-                    top = ((token, -0.25), (token + 1, -2.0))[: job.sampling.top_logprobs or 0]
-                    batch.append(Token(token, -0.25, top))
-                    last = count == job.max_tokens or token in job.end_tokens
-                    if last or len(batch) == self._batch:
-                        yield batch
-                        batch = []
-                        await asyncio.sleep(0)
-                    if last:
-                        return
-                raise AssertionError("the script ran out before the job did")
-            finally:
-                self.running -= 1
+    async def generate(self, job, report, turn):
+        self.jobs.append(job)
+        self.running += 1
+        try:
+            report.cached_tokens = len(job.prompt) // 2
+            report.extras.update(dict.fromkeys(job.execution, "seen"))
+            if job.on_prefill:
+                job.on_prefill(len(job.prompt), len(job.prompt))
+            batch = []
+            for count, token in enumerate(self.ids(job), 1):
+                top = ((token, -0.25), (token + 1, -2.0))[: job.sampling.top_logprobs or 0]
+                batch.append(Token(token, -0.25, top))
+                last = count == job.max_tokens or token in job.end_tokens
+                if last or len(batch) == self._batch:
+                    yield batch
+                    batch = []
+                    await asyncio.sleep(0)
+                if last:
+                    return
+            raise AssertionError("the script ran out before the job did")
+        finally:
+            self.running -= 1
 
 
 class Babbler(Scripted):

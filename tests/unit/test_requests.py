@@ -180,6 +180,47 @@ def test_stop_then_send_at_once_and_two_requests_at_once():
     assert [r["choices"][0]["message"]["content"] for r in responses] == ["first", "second"]
 
 
+@pytest.mark.parametrize("stream", [False, True])
+def test_all_choices_of_a_request_come_before_the_next_request(stream):
+    chat = chat_saying("plain", "a", "b", "c", "next")
+
+    async def several():
+        response = await chat.create(messages=HI, n=3, stream=stream)
+        return [chunk async for chunk in response] if stream else response
+
+    async def converse():
+        return await asyncio.gather(several(), chat.create(messages=HI))
+
+    assert asyncio.run(converse())[1]["choices"][0]["message"]["content"] == "next"
+
+
+def test_a_request_keeps_its_place_while_its_grammar_compiles(monkeypatch):
+    chat = chat_saying("plain", "{}", "next")
+    monkeypatch.setattr(chat.text.constraints, "start", lambda *_: asyncio.sleep(0.01))
+
+    async def converse():
+        enforced = chat.create(messages=HI, response_format={"type": "json_object"})
+        return await asyncio.gather(enforced, chat.create(messages=HI))
+
+    responses = asyncio.run(converse())
+    assert [r["choices"][0]["message"]["content"] for r in responses] == ["{}", "next"]
+
+
+def test_a_stream_left_between_two_choices_lets_a_request_pass_and_goes_on(monkeypatch):
+    monkeypatch.setattr("webmoe.decode.turns.PATIENCE_SECONDS", 0.01)
+    chat = chat_saying("plain", "a", "passing", "b")
+
+    async def converse():
+        stream = await chat.create(messages=HI, n=2, stream=True)
+        while not (await anext(stream))["choices"][0]["finish_reason"]:
+            pass
+        passing = await asyncio.wait_for(chat.create(messages=HI), 60)
+        rest = [chunk["choices"][0]["delta"].get("content", "") async for chunk in stream]
+        return passing["choices"][0]["message"]["content"], "".join(rest)
+
+    assert asyncio.run(converse()) == ("passing", "b")
+
+
 @pytest.mark.parametrize(
     ("family", "request_", "part"),
     [

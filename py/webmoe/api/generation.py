@@ -11,6 +11,7 @@ from typing import Any
 from webmoe.api.options import OnProgress, Options
 from webmoe.api.reply import Delta, Reply
 from webmoe.decode.job import Constraint, Job, Report, TokenSource
+from webmoe.decode.turns import Turn
 from webmoe.errors import WebmoeError
 from webmoe.text.load import Text
 
@@ -64,33 +65,38 @@ class Generation(ABC):
     async def run(self, on_progress: OnProgress | None) -> Any:
         if self.options.stream:
             return self._chunks(on_progress)
-        choices = []
-        for index in range(self.options.choices):
-            deltas = [delta async for delta in self._deltas(index, on_progress)]
-            whole = Delta(
-                [token for delta in deltas for token in delta.tokens],
-                "".join(delta.content for delta in deltas),
-                "".join(delta.reasoning_content for delta in deltas),
-                [call for delta in deltas for call in delta.calls],
-                deltas[-1].finish_reason,
-            )
-            choices.append(self._choice(index, whole, first=True))
+        async with self.tokens.turn() as turn:
+            choices = [
+                self._choice(index, await self._whole(index, turn, on_progress), first=True)
+                for index in range(self.options.choices)
+            ]
         response = {**self._envelope, "object": self.whole_object, "choices": choices}
         return {**response, "usage": self._usage(), **self._reports[0].extras}
+
+    async def _whole(self, index: int, turn: Turn, on_progress: OnProgress | None) -> Delta:
+        deltas = [delta async for delta in self._deltas(index, turn, on_progress)]
+        return Delta(
+            [token for delta in deltas for token in delta.tokens],
+            "".join(delta.content for delta in deltas),
+            "".join(delta.reasoning_content for delta in deltas),
+            [call for delta in deltas for call in delta.calls],
+            deltas[-1].finish_reason,
+        )
 
     async def _chunks(self, on_progress: OnProgress | None) -> AsyncGenerator[Json]:
         envelope: Json = {**self._envelope, "object": self.chunk_object}
         if self.options.include_usage:
             envelope["usage"] = None
-        for index in range(self.options.choices):
-            first = True
-            async with aclosing(self._deltas(index, on_progress)) as deltas:
-                async for delta in deltas:
-                    chunk = {**envelope, "choices": [self._choice(index, delta, first=first)]}
-                    if delta.finish_reason and not self.options.include_usage:
-                        chunk |= self._reports[0].extras
-                    first = False
-                    yield chunk
+        async with self.tokens.turn() as turn:
+            for index in range(self.options.choices):
+                first = True
+                async with aclosing(self._deltas(index, turn, on_progress)) as deltas:
+                    async for delta in deltas:
+                        chunk = {**envelope, "choices": [self._choice(index, delta, first=first)]}
+                        if delta.finish_reason and not self.options.include_usage:
+                            chunk |= self._reports[0].extras
+                        first = False
+                        yield chunk
         if self.options.include_usage:
             yield {**envelope, "choices": [], "usage": self._usage(), **self._reports[0].extras}
 
@@ -102,11 +108,14 @@ class Generation(ABC):
             "finish_reason": delta.finish_reason,
         }
 
-    async def _deltas(self, index: int, on_progress: OnProgress | None) -> AsyncGenerator[Delta]:
+    async def _deltas(
+        self, index: int, turn: Turn, on_progress: OnProgress | None
+    ) -> AsyncGenerator[Delta]:
         def on_prefill(done: int, total: int) -> None:
             if on_progress:
                 on_progress({"phase": "prefill", "loaded": done, "total": total})
 
+        await turn.resume()
         options = self.options
         job = Job(
             prompt=self._prompt,
@@ -120,7 +129,7 @@ class Generation(ABC):
         reply, report, turn_ended = self.new_reply(), Report(), False
         self._reports.append(report)
         last = Delta()
-        async with aclosing(self.tokens.generate(job, report)) as batches:
+        async with aclosing(self.tokens.generate(job, report, turn)) as batches:
             async for batch in batches:
                 if not batch:
                     continue
@@ -135,6 +144,10 @@ class Generation(ABC):
                         break
                 else:
                     yield delta
+        if index + 1 < options.choices:
+            turn.pause()
+        else:
+            turn.end()
         if last.tokens:
             yield last
         yield reply.finish(turn_ended=turn_ended)

@@ -105,43 +105,42 @@ class Generator:
         self._program, self.wishes = smaller, replace(less, budget_bytes=smaller.gpu_bytes)
         return True
 
-    async def generate(self, job: Job, report: Report) -> AsyncGenerator[list[Token]]:
+    async def generate(self, job: Job, report: Report, turn: Turn) -> AsyncGenerator[list[Token]]:
         plan = resolve(job.execution.get("plan"))
         limit = min(job.max_tokens, plan.max_tokens or job.max_tokens)
         machine, output, losses = self.machine, list[int](), 0
         watch = Watch(machine, job.execution, len(job.prompt) + limit)
         substitute = self.cpu_experts.compute if plan.routing == "cpu" else None
-        async with self.turn() as turn:
-            try:
-                while len(output) < limit and not (output and output[-1] in job.end_tokens):
-                    try:
-                        await self.arrange()
-                        await watch.begin()
-                        sequence = [*job.prompt, *output]
-                        attempt = Attempt(machine, job, plan, watch, substitute)
-                        kept = attempt.rewind(sequence)
-                        if not output:
-                            report.cached_tokens = kept
-                        await attempt.prefill(sequence)
-                        count = min(limit - len(output), self.fallback.tokens_left or limit)
-                        async with aclosing(attempt.decode(output, count)) as batches:
-                            async for tokens in batches:
-                                output += [token.id for token in tokens]
-                                self.fallback.spend(len(tokens))
-                                self._turns.pause(turn)
-                                yield tokens
-                                if not await self._turns.resume(turn):
-                                    break
-                    except Tripped:
-                        self._fall_back()
-                    except Exception as error:
-                        if (losses := losses + 1) > _DEVICE_LOSSES:
-                            raise
-                        await self._replace_device(error)
-            finally:
-                report.extras = watch.extras()
-                if not machine.pager.complete and not self._closed:
-                    await save_heat(machine.store, machine.pager.tables)
+        try:
+            while len(output) < limit and not (output and output[-1] in job.end_tokens):
+                try:
+                    await self.arrange()
+                    await watch.begin()
+                    sequence = [*job.prompt, *output]
+                    attempt = Attempt(machine, job, plan, watch, substitute)
+                    kept = attempt.rewind(sequence)
+                    if not output:
+                        report.cached_tokens = kept
+                    await attempt.prefill(sequence)
+                    count = min(limit - len(output), self.fallback.tokens_left or limit)
+                    async with aclosing(attempt.decode(output, count)) as batches:
+                        async for tokens in batches:
+                            output += [token.id for token in tokens]
+                            self.fallback.spend(len(tokens))
+                            turn.pause()
+                            yield tokens
+                            if not await turn.resume():
+                                break
+                except Tripped:
+                    self._fall_back()
+                except Exception as error:
+                    if (losses := losses + 1) > _DEVICE_LOSSES:
+                        raise
+                    await self._replace_device(error)
+        finally:
+            report.extras = watch.extras()
+            if not machine.pager.complete and not self._closed:
+                await save_heat(machine.store, machine.pager.tables)
 
     def _fall_back(self) -> None:
         if not self.machine.program.layout.half_cache:

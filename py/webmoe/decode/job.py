@@ -1,8 +1,11 @@
 """What the token loop is asked for, and what it gives back. No text and no device here."""
 
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
+
+from webmoe.decode.turns import Turn
 
 MAX_TOP_LOGPROBS = 20
 
@@ -63,9 +66,12 @@ class TokenSource(Protocol):
     context_tokens: int
     vocabulary_size: int
 
-    def generate(self, job: Job, report: Report) -> AsyncGenerator[list[Token]]:
+    def turn(self) -> AbstractAsyncContextManager[Turn]:
+        """Sole use of the source. Callers get it in the order they ask."""
+
+    def generate(self, job: Job, report: Report, turn: Turn) -> AsyncGenerator[list[Token]]:
         """Yield batches of tokens until an end token (included) or `max_tokens`.
 
-        Jobs run one at a time, in the order they start. Closing the generator, or cancelling the
-        task that reads it, stops the job and leaves the source ready for the next one.
+        Closing the generator, or cancelling the task that reads it, stops the job and leaves the
+        source ready for the next one.
         """

@@ -11,54 +11,57 @@ PATIENCE_SECONDS = 1.0
 
 
 class Turn:
-    def __init__(self) -> None:
-        self.held = False
-        self.pause: object | None = None  # one for each wait on the reader
+    def __init__(self, turns: Turns) -> None:
+        self.wait: object | None = None  # one for each wait on the reader
+        self._turns = turns
+
+    def pause(self) -> None:
+        """The holder now waits for its reader."""
+        self.wait = object()
+
+    async def resume(self) -> bool:
+        """False if the turn was taken meanwhile, and with it what the machine held."""
+        self.wait = None
+        if self._turns.holder is self:
+            return True
+        await self._turns.acquire(self)
+        return False
+
+    def end(self) -> None:
+        self._turns.release(self)
 
 
 class Turns:
     def __init__(self) -> None:
+        self.holder: Turn | None = None
         self._lock = asyncio.Lock()
-        self._latest = Turn()
 
     @asynccontextmanager
     async def take(self) -> AsyncIterator[Turn]:
-        turn = Turn()
-        await self._begin(turn)
+        turn = Turn(self)
+        await self.acquire(turn)
         try:
             yield turn
         finally:
-            self._end(turn)
+            turn.end()
 
-    def pause(self, turn: Turn) -> None:
-        """The holder now waits for its reader."""
-        turn.pause = object()
-
-    async def resume(self, turn: Turn) -> bool:
-        """False if the turn was taken meanwhile, and with it what the machine held."""
-        turn.pause = None
-        if turn.held:
-            return True
-        await self._begin(turn)
-        return False
-
-    async def _begin(self, turn: Turn) -> None:
+    async def acquire(self, turn: Turn) -> None:
         watching = asyncio.ensure_future(self._watch()) if self._lock.locked() else None
         try:
             await self._lock.acquire()
         finally:
             if watching:
                 watching.cancel()
-        turn.held, self._latest = True, turn
+        self.holder = turn
 
-    def _end(self, turn: Turn) -> None:
-        if turn.held:
-            turn.held = False
+    def release(self, turn: Turn) -> None:
+        if self.holder is turn:
+            self.holder = None
             self._lock.release()
 
     async def _watch(self) -> None:
         while True:
-            pause = self._latest.pause
+            wait = self.holder and self.holder.wait
             await asyncio.sleep(PATIENCE_SECONDS)
-            if pause and self._latest.pause is pause:
-                self._end(self._latest)
+            if wait and self.holder and self.holder.wait is wait:
+                self.holder.end()
