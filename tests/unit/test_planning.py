@@ -59,6 +59,7 @@ def test_a_budget_is_kept_and_used(shape):
     assert program.layout == roomy.layout
     error = refusal(real_header(shape), budget=least - 1, context_tokens=4096)
     assert error.code == "does-not-fit" and least <= needed_bytes(error) < least + 0.01 * GB
+    assert float(re.search(r"budget is (\S+) GB", str(error))[1]) * GB < least
 
 
 def test_the_budget_that_a_refusal_asks_for_is_enough():

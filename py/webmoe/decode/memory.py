@@ -38,8 +38,9 @@ def _capped(sizes: Iterable[int], limit: int) -> list[int]:
 def _over_budget(program: Program, budget_bytes: int) -> WebmoeError:
     needed_gigabytes = math.ceil(program.gpu_bytes / 1e7) / 100  # up, so that it is enough
     slots = f" and {program.layout.expert_slots} expert slots a layer" if program.experts else ""
-    # So small a budget was probably meant in another unit.
-    budget = f"{budget_bytes:,} bytes" if budget_bytes < 1e7 else f"{budget_bytes / 1e9:.2f} GB"
+    budget = f"{budget_bytes // 10**7 / 100:.2f} GB"  # down, so that the two never read the same
+    if budget_bytes < 1e7:  # so small a budget was probably meant in another unit
+        budget = f"{budget_bytes:,} bytes"
     return WebmoeError(
         "does-not-fit",
         f"This model needs {needed_gigabytes:.2f} GB of GPU memory with a context of "
