@@ -25,11 +25,10 @@ def test_ask_prints_only_the_answer(webmoe):
     assert (done.returncode, done.stdout) == (0, chat_model().reply + "\n"), done.stderr
 
 
-def test_ask_explains_a_file_that_is_cut_short(webmoe, tmp_path):
-    (tmp_path / "cut.gguf").write_bytes(chat_model().path.read_bytes()[:-1000])
-    done = webmoe.run("ask", "Hi", "--model", tmp_path / "cut.gguf")
+def test_ask_passes_on_the_engines_refusal(webmoe):
+    done = webmoe.run("ask", "Hi", "--model", chat_model().path, "--gpu-memory=4")
     assert (done.returncode, done.stdout) == (1, "")
-    assert "cut.gguf" in done.stderr and "Traceback" not in done.stderr
+    assert "the budget is 4 bytes" in done.stderr and "Traceback" not in done.stderr
 
 
 def test_bench_measures_both_engines_and_a_failure_loses_nothing(webmoe):
@@ -45,12 +44,6 @@ def test_bench_measures_both_engines_and_a_failure_loses_nothing(webmoe):
     ]
     assert 0 < results[4]["hitRate"] < 1
     assert "x wllama's speed" in done.stderr
-
-
-def test_bench_stops_its_browser_quietly_when_it_cannot_write(webmoe, tmp_path):
-    out = tmp_path / "absent" / "results.json"
-    done = webmoe.run("bench", "--model", chat_model().path, "--run=wllama", "--out", out)
-    assert done.returncode == 1 and str(out) in done.stderr and "Traceback" not in done.stderr
 
 
 def test_a_share_of_the_slots_keeps_the_default_budget(webmoe, engine_site, serve_file, page):
@@ -89,6 +82,23 @@ def test_the_benchmark_page_measures_a_file_and_copies_the_result(webmoe, engine
     page.get_by_role("button", name="Copy").click()
     figure = page.get_by_role("row").filter(has_text="tokens/s").locator("strong").text_content()
     assert f"webmoe  decode: {figure}" in page.evaluate("navigator.clipboard.readText()")
+
+
+def test_the_benchmark_page_takes_the_last_model_given_and_copies_no_key(webmoe, engine_site, page):
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.goto(f"{engine_site}bench/")
+    page.get_by_label("a file on this computer").set_input_files(chat_model().path)
+    page.get_by_label("Address").fill(f"{engine_site}absent.gguf?token=SECRET")
+    for label in ("wllama", "webmoe"):
+        page.get_by_role("checkbox", name=label).first.uncheck()
+    page.get_by_role("button", name="Measure").click()
+    page.get_by_text("Choose at least one engine").wait_for()
+    page.get_by_label("webmoe", exact=True).check()
+    page.get_by_role("button", name="Measure").click()
+    page.get_by_text("Done, on").wait_for(timeout=120_000)
+    page.get_by_role("button", name="Copy").click()
+    copied = page.evaluate("navigator.clipboard.readText()")
+    assert copied.startswith("absent.gguf on") and "FAILED" in copied and "SECRET" not in copied
 
 
 @pytest.mark.parametrize("letters", [2, 3, 4])

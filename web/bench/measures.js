@@ -47,7 +47,7 @@ export async function median(unit, repeats, sample) {
   const middle = (sorted.length - 1) / 2;
   const [low, high] = [sorted[Math.floor(middle)], sorted[Math.ceil(middle)]];
   const value = (low.value + high.value) / 2;
-  return { ...high, value, unit, samples: samples.map((each) => each.value) };
+  return { ...low, value, unit, samples: samples.map((each) => each.value) };
 }
 
 /** The measures that run on one loaded model. */

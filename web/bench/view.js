@@ -32,10 +32,14 @@ let report = [];
 
 async function measure() {
   const choices = new FormData(form);
-  const source = files.files.length > 0 ? [...files.files] : address.value.trim();
-  const model = files.files[0]?.name ?? source.split("/").at(-1).replace(PIECE, "");
+  if (!choices.has("run") || !choices.has("measure")) {
+    throw new Error("Choose at least one engine and one measure.");
+  }
+  const source = files.files.length > 0 ? [...files.files] : address.value;
+  // An address's query may hold a key, and the report is meant for sharing.
+  const name = files.files[0]?.name ?? new URL(source).pathname.split("/").at(-1);
   const results = [];
-  report = [`${model} on ${support.gpu.name}`, navigator.userAgent];
+  report = [`${name.replace(PIECE, "")} on ${support.gpu.name}`, navigator.userAgent];
   table.tBodies[0].replaceChildren();
 
   for (const { label, engine, settings } of choices.getAll("run").map((name) => RUNS[name])) {
@@ -63,7 +67,11 @@ function sayDownload(label) {
 
 /** wllama cannot join a site's pieces, and would leave its own copy of a URL on the disk. */
 async function asFiles(source) {
-  if (typeof source !== "string") return source;
+  if (typeof source !== "string") {
+    if (!PIECE.test(source[0].name)) return source;
+    const inOrder = (a, b) => a.name.localeCompare(b.name, "en", { numeric: true });
+    return [new File(source.toSorted(inOrder), "model.gguf")];
+  }
   const count = Number(source.match(PIECE)?.[1] ?? 1);
   const pieces = [];
   for (let number = 1; number <= count; number++) {
@@ -84,6 +92,16 @@ function addRow({ run, measure, tables }, { headline, details }) {
   table.hidden = copy.disabled = false;
 }
 
+// The model is whichever was given last.
+files.onchange = () => {
+  address.required = files.files.length === 0;
+  if (!address.required) address.value = "";
+};
+address.oninput = () => {
+  files.value = "";
+  address.required = true;
+};
+
 form.onsubmit = async (event) => {
   event.preventDefault();
   start.disabled = true;
@@ -97,6 +115,7 @@ copy.onclick = async () => {
 };
 
 const site = await (await fetch("../site.json")).json().catch(() => ({}));
-address.value ||= site.model ? new URL(`../${site.model.url}`, location).href : CATALOGUE[0].url;
+const usual = site.model ? new URL(`../${site.model.url}`, location).href : CATALOGUE[0].url;
+if (files.files.length === 0) address.value ||= usual;
 start.disabled = !support.ok;
 if (!support.ok) say([support.message, support.command].join("\n"));

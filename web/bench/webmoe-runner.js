@@ -36,7 +36,10 @@ export async function open(source, { options, request }) {
   };
   return {
     contextTokens: engine.info.contextLength,
-    greet: (chat) => engine.chat.completions.create({ ...request, ...chat }),
+    greet: ({ messages, ...rest }) =>
+      engine.info.supportsChat
+        ? engine.chat.completions.create({ ...request, ...rest, messages })
+        : engine.completions.create({ ...request, ...rest, prompt: messages.at(-1).content }),
     decode: (completion) => counted(() => timeDecode(engine, { ...request, ...completion })),
     prefill: (completion, mostTokens) =>
       counted(() => timePrefill(engine, { ...request, ...completion }, mostTokens)),
