@@ -2,19 +2,22 @@
 
 import asyncio
 import json
-import random
 import shlex
 import shutil
 import socket
 import statistics
 import subprocess
+import sys
+import tempfile
 from contextlib import asynccontextmanager
 from pathlib import Path
 from urllib.error import HTTPError
 from urllib.parse import unquote
 from urllib.request import ProxyHandler, Request, build_opener
 
+import numpy as np
 import pytest
+from gguf import GGUFWriter
 
 import tiny
 from bundler.tools import ROOT
@@ -25,7 +28,21 @@ from webmoe.cli.models import LocalModel, find_model
 from webmoe.cli.terminal import show
 from webmoe.errors import WebmoeError
 
-CONTENT = b"GGUF" + random.Random(0).randbytes(2500)
+
+def small_gguf():
+    with tempfile.NamedTemporaryFile() as file:
+        writer = GGUFWriter(file.name, "llama")
+        writer.add_description("A header that is longer than a piece. " * 30)
+        writer.add_tensor("values", np.random.default_rng(0).random(320, np.float32))
+        writer.write_header_to_file()
+        writer.write_kv_data_to_file()
+        writer.write_tensors_to_file()
+        writer.close()
+        return file.read()
+
+
+CONTENT = small_gguf()
+OPENER = build_opener(ProxyHandler({}))
 
 
 @pytest.fixture
@@ -51,7 +68,7 @@ def model(tmp_path):
 
 def get(url, **headers):
     try:
-        with build_opener(ProxyHandler({})).open(Request(url, headers=headers)) as response:
+        with OPENER.open(Request(url, headers=headers)) as response:
             return response.status, response.read()
     except HTTPError as error:
         return error.code, None
@@ -72,7 +89,15 @@ def test_serve_offers_the_page_and_its_model_and_nothing_else(webmoe, model):
         assert get(f"{url}models/private.txt")[0] == get(f"{url}%2e%2e/private.txt")[0] == 404
         assert get(model_url, Host="rebound.example")[0] == 403
         command = next(line for line in printed if "--enable-unsafe-webgpu" in line)
-    assert shlex.split(command)[-1] == url
+        hint = next(line for line in printed if " ask " in line)
+    assert shlex.split(command)[-1] == url and shlex.split(hint)[-2:] == ["--model", str(model)]
+
+
+def test_a_folder_typed_without_its_slash_gets_one(webmoe, site, model):
+    (site / "bench").mkdir()
+    (site / "bench/index.html").touch()
+    with webmoe.serving(model) as (url, _), OPENER.open(f"{url}bench") as response:
+        assert response.url == f"{url}bench/"
 
 
 def test_a_port_in_use_is_named(webmoe, model):
@@ -104,6 +129,54 @@ def test_a_file_that_is_not_gguf_is_refused(model):
         find_model(str(model))
 
 
+def test_a_file_that_is_cut_short_is_not_published(site, model, tmp_path):
+    model.write_bytes(CONTENT[:-100])
+    with pytest.raises(WebmoeError, match="cut short"):
+        publishing.publish(site, tmp_path / "out", str(model))
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_path_is_read_as_people_type_it(webmoe, model, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert find_model(f"~/{model.name}").files == find_model(model.as_uri()).files == (model,)
+    webmoe.environment["HOME"] = str(tmp_path)
+    assert webmoe.run("build", "~/out", cwd=tmp_path).returncode == 0
+    assert (tmp_path / "out/index.html").exists()
+
+
+@pytest.mark.parametrize(
+    ("argument", "cause"),
+    [
+        ("owner/model-GGUF:Q4_K_M", "download it"),
+        ("https://example.org/model.gguf", "download it"),
+        ("https://example.org/model.gguf?download=true", "download it"),
+        ("", "is not a file"),
+        ("~no-such-user/model.gguf", "Cannot read ~no-such-user/model.gguf"),
+        (".", "such as .*my model"),
+    ],
+)
+def test_what_is_no_model_is_refused_with_the_way_out(model, monkeypatch, capsys, argument, cause):
+    monkeypatch.chdir(model.parent)
+    with pytest.raises(WebmoeError, match=cause):
+        find_model(argument)
+    assert "Converting" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"), [("--gpu-memory=inf", "infinite"), (f"--seed={2**53 + 1}", "--seed")]
+)
+def test_a_number_that_a_browser_cannot_take_is_refused(site, model, option, cause):
+    webmoe = Command(WEBMOE_SITE=site, WEBMOE_BROWSER=sys.executable)
+    done = webmoe.run("ask", "Hi", "--model", model, option)
+    assert done.returncode and cause in done.stderr
+
+
+def test_bench_finds_out_first_that_it_cannot_write(site, model, tmp_path):
+    webmoe = Command(WEBMOE_SITE=site, WEBMOE_BROWSER=sys.executable)
+    done = webmoe.run("bench", "--model", model, "--out", out := tmp_path / "absent" / "out.json")
+    assert (done.returncode, done.stdout) == (1, "") and str(out) in done.stderr
+
+
 def test_a_checkpoint_is_converted_once_and_again_when_it_changes(tmp_path, monkeypatch):
     monkeypatch.setenv("WEBMOE_CACHE", str(tmp_path / "cache"))
     checkpoint = shutil.copytree(tiny.build("mixtral").checkpoint, tmp_path / "checkpoint")
@@ -122,6 +195,7 @@ def test_build_cuts_the_model_into_pieces_that_join_again(site, model, tmp_path,
     pieces = sorted((tmp_path / "out" / unquote(url)).parent.iterdir())
     assert [piece.name for piece in pieces] == [f"{model.name}.part{n}of3" for n in (1, 2, 3)]
     assert b"".join(piece.read_bytes() for piece in pieces) == CONTENT
+    assert list(find_model(str(pieces[1])).files) == pieces
 
 
 @pytest.mark.parametrize(("limit_bytes", "warns"), [(2000, True), (3000, False)])
@@ -175,10 +249,12 @@ def test_a_figure_is_the_median_of_its_runs(values):
     script = f"""
         const {{ median }} = await import("{(ROOT / "web/bench/measures.js").as_uri()}");
         const values = {values};
-        const figure = await median("ms", values.length, () => ({{ value: values.pop() }}));
-        console.log(figure.value);"""
+        const sample = () => ({{ part: values.at(-1), value: values.pop() }});
+        const figure = await median("ms", values.length, sample);
+        console.log(figure.value, figure.part);"""
     printed = subprocess.check_output(["node", "--input-type=module", "--eval", script])
-    assert float(printed) == statistics.median(values)
+    value, detail = map(float, printed.split())
+    assert value == statistics.median(values) >= detail
 
 
 def test_models_of_one_name_are_not_compared_with_each_other(site, monkeypatch):

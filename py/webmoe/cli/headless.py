@@ -32,12 +32,16 @@ async def drive(
     browser: str, mounts: Mapping[str, Path], page: str, job: object
 ) -> AsyncIterator[AsyncIterator[Event]]:
     """Opens `page` in a new profile, and gives its events until it is done."""
+    try:
+        job_json = json.dumps(job, allow_nan=False)
+    except ValueError as error:
+        raise WebmoeError("bad-option", "An option is infinite or not a number.") from error
     inbox: asyncio.Queue[Event | None] = asyncio.Queue()  # None: the page or browser is gone
 
     async def talk(request: web.Request) -> web.WebSocketResponse:
         socket = web.WebSocketResponse(max_msg_size=0)
         await socket.prepare(request)
-        await socket.send_json(job)
+        await socket.send_str(job_json)
         inbox.put_nowait({"event": "started"})
         async for message in socket:
             inbox.put_nowait(json.loads(message.data))

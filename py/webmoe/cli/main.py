@@ -5,7 +5,6 @@ import json
 import signal
 import sys
 from contextlib import aclosing
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -14,6 +13,7 @@ from typer import Argument, Option
 from webmoe.cli.ask import ask as run_ask
 from webmoe.cli.bench import ENGINES, Benchmark, Measure, Run
 from webmoe.cli.browser import find_browser
+from webmoe.cli.locations import typed_path
 from webmoe.cli.models import DEFAULT_MODEL, find_model, random_model
 from webmoe.cli.publish import publish
 from webmoe.cli.serve import serve as run_server
@@ -23,6 +23,7 @@ from webmoe.errors import WebmoeError
 
 MODEL_HELP = "A .gguf file, a checkpoint folder or a Hub id."
 DEFAULT_PORT = 8642  # fixed, because a browser keeps chats and models for each port
+MAX_SEED = 2**53  # JavaScript rounds a larger number
 DEFAULT_MEASURES = (Measure.DECODE, Measure.PREFILL_512, Measure.START)
 SHAPE_HELP = "Random weights in a real model's shape, such as gpt-oss-20b:published."
 RUN_HELP = f"{' or '.join(ENGINES)}, with its settings. Default: both."
@@ -53,23 +54,23 @@ def serve(
 
 @app.command()
 def build(
-    folder: Annotated[Path, Argument(metavar="DIR", help="New, empty, or an earlier build.")],
+    folder: Annotated[str, Argument(metavar="DIR", help="New, empty, or an earlier build.")],
     model: Annotated[str | None, Option(help=MODEL_HELP)] = None,
 ) -> None:
     """Write the static site, for any host and any sub-path."""
-    publish(find_site(), folder, model)
+    publish(find_site(), typed_path(folder), model)
 
 
 @app.command()
 def convert(
     source: Annotated[str, Argument(help="A checkpoint folder or a Hub id.")],
-    out: Annotated[Path, Argument(metavar="OUT.gguf")],
+    out: Annotated[str, Argument(metavar="OUT.gguf")],
     weight_type: Annotated[str, Option("--type", help="f32, f16, q8_0 or q4_0.")] = "q4_0",
 ) -> None:
     """Make a GGUF file from a Hugging Face checkpoint."""
     from webmoe.cli.convert import convert  # slow to import
 
-    convert(source, out, weight_type)
+    convert(source, typed_path(out), weight_type)
 
 
 @app.command()
@@ -79,7 +80,7 @@ def ask(
     system: Annotated[str, Option(help="The system prompt; '' for none.")] = "Be helpful.",
     max_tokens: Annotated[int | None, Option(min=1)] = None,
     temperature: Annotated[float, Option(min=0)] = 0,
-    seed: int | None = None,
+    seed: Annotated[int | None, Option(min=-MAX_SEED, max=MAX_SEED)] = None,
     context_length: Annotated[int | None, Option(min=1, help="In tokens.")] = None,
     gpu_memory: Annotated[float | None, Option(min=0, help="In bytes, such as 4e9.")] = None,
 ) -> None:
@@ -100,12 +101,14 @@ def bench(
     repeats: Annotated[int, Option(min=1, help="Runs of each measure, at most.")] = 3,
     limit: Annotated[float, Option(min=1, max=86400, help="Seconds for a load or measure.")] = 300,
     as_json: Annotated[bool, Option("--json", help="Print JSON at the end.")] = False,
-    out: Annotated[Path | None, Option(help="Keep the results so far here, as JSON.")] = None,
+    out: Annotated[str | None, Option(metavar="FILE", help="JSON of the results so far.")] = None,
 ) -> None:
     """Measure webmoe beside wllama, on the same files in the same browser."""
     runs = [Run.parse(label) for label in run or ENGINES]
     measures = measure or list(DEFAULT_MEASURES)
     benchmark = Benchmark(find_browser(), find_site(), repeats, limit)
+    if out:
+        typed_path(out).touch()  # it fails now, and not after the first load
     if not model and not shape and measures != [Measure.BANDWIDTH]:
         model = [DEFAULT_MODEL]
     models = [*map(find_model, model or []), *map(random_model, shape or [])]
@@ -115,7 +118,7 @@ def bench(
             async for text in texts:
                 show(text, file=sys.stderr if as_json else sys.stdout)
                 if out:
-                    out.write_text(json.dumps(benchmark.results))
+                    typed_path(out).write_text(json.dumps(benchmark.results))
 
     asyncio.run(report())
     if as_json:

@@ -3,19 +3,24 @@
 import hashlib
 import os
 import sys
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
-from webmoe.cli.hub import parse_hub_id
+from webmoe.cli.locations import parse_hub_id, typed_path
 from webmoe.errors import WebmoeError
-from webmoe.weights.sources import is_model_file, model_name, siblings
+from webmoe.weights.gguf import read_part
+from webmoe.weights.sources import group_pieces, is_model_file, model_name, siblings
 
 DEFAULT_MODEL = "ibm-granite/granite-3.1-1b-a400m-instruct"
 WEIGHT_TYPE = "q4_0"
 CACHE_SETTING = "WEBMOE_CACHE"
 CACHE_FORMAT = "converted-1"  # a new name whenever the converter's output changes
+_ADDRESSES = ("http:", "https:", "hf:")
+_READ_BYTES = 2**20
 
 
 @dataclass(frozen=True)
@@ -43,10 +48,18 @@ class LocalModel:
 
 def find_model(argument: str) -> LocalModel:
     """`argument` is a GGUF file, a checkpoint folder or a Hub id."""
-    path = Path(argument).expanduser()
-    if path.is_file() or (is_model_file(path.name) and not path.is_dir()):
+    path = typed_path(argument)
+    if argument and path.is_dir():
+        return _converted(str(path), path.resolve().name, _folder_identity(path.resolve()))
+    if path.is_file() or (is_model_file(path.name) and not argument.startswith(_ADDRESSES)):
         return _gguf_model(path)
-    return _converted(argument, path)
+    if hub_id := parse_hub_id(argument):
+        return _converted(hub_id, hub_id.partition("/")[2], argument)
+    raise WebmoeError(
+        "no-model",
+        f"{argument!r} is not a file, a folder, or a checkpoint's Hub id (owner/name). For a GGUF "
+        "file on the web, download it and give its path, or paste its address into the chat page.",
+    )
 
 
 def random_model(label: str) -> LocalModel:
@@ -65,39 +78,52 @@ def _with_suffix(name: str) -> str:
 
 
 def _gguf_model(path: Path) -> LocalModel:
-    names = map(unquote, siblings(quote(path.name)))
-    model = LocalModel(model_name(path.name), tuple(map(path.with_name, names)))
-    for file in model.files:
-        try:
-            with file.open("rb") as opened:
-                magic = opened.read(4)
-        except OSError as error:
-            message = f"Cannot read {file}: {error.strerror}. A GGUF model must be on this disk."
-            raise WebmoeError("no-model", message) from error
-        if magic != b"GGUF" and file == model.files[0]:
-            raise WebmoeError(
-                "not-gguf",
-                f"{file} is not a GGUF file. For a checkpoint, give its folder; in a Git clone, "
-                "run `git lfs pull`.",
-            )
-    return model
+    names = [unquote(name) for name in siblings(quote(path.name))]
+    files = tuple(map(path.with_name, names))
+    try:
+        for group in group_pieces(names):
+            _check_header([files[index] for index in group])
+    except OSError as error:
+        raise WebmoeError("no-model", f"Cannot read {error.filename}: {error.strerror}.") from error
+    return LocalModel(model_name(path.name), files)
 
 
-def _converted(argument: str, path: Path) -> LocalModel:
-    if path.is_dir():
-        path = path.resolve()
-        states = ((file.name, file.stat()) for file in sorted(path.iterdir()) if file.is_file())
-        identity = repr((path, [(name, stat.st_size, stat.st_mtime_ns) for name, stat in states]))
-    else:
-        identity, path = argument, Path(parse_hub_id(argument) or argument)
+def _check_header(pieces: Sequence[Path]) -> None:
+    """Refuses a file that a browser would, before it is served or published."""
+    sizes = [piece.stat().st_size for piece in pieces]
+
+    async def read(offset: int, size: int) -> bytes:
+        content = b""
+        for piece, piece_bytes in zip(pieces, sizes, strict=True):
+            with piece.open("rb") as opened:
+                opened.seek(offset)
+                content += opened.read(max(size, _READ_BYTES) - len(content))
+            offset = max(offset - piece_bytes, 0)
+        return content
+
+    with suppress(StopIteration):  # `read` never waits, so one step runs all of it
+        read_part(read, str(pieces[0]), sum(sizes)).send(None)
+
+
+def _folder_identity(folder: Path) -> str:
+    """It changes with any file of the checkpoint."""
+    files = sorted(file for file in folder.iterdir() if file.is_file())
+    models = [file for file in files if is_model_file(file.name)]
+    if models and folder / "config.json" not in files:
+        raise WebmoeError("no-model", f"{folder} is a folder. Name one file, such as {models[0]}.")
+    states = ((file.name, file.stat()) for file in files)
+    return repr((folder, [(name, stat.st_size, stat.st_mtime_ns) for name, stat in states]))
+
+
+def _converted(source: str, name: str, identity: str) -> LocalModel:
     folder = cache_folder() / CACHE_FORMAT / hashlib.sha256(identity.encode()).hexdigest()[:12]
-    file = folder / f"{path.name}-{WEIGHT_TYPE}.gguf"
+    file = folder / f"{name}-{WEIGHT_TYPE}.gguf"
     if not file.is_file():
         from webmoe.cli.convert import convert  # slow to import, and seldom needed
 
-        print(f"Converting {argument}, once, to {file}", file=sys.stderr)
-        convert(argument, file, WEIGHT_TYPE)
-    return LocalModel(path.name, (file,))
+        print(f"Converting {source}, once, to {file}", file=sys.stderr)
+        convert(source, file, WEIGHT_TYPE)
+    return LocalModel(name, (file,))
 
 
 def cache_folder() -> Path:

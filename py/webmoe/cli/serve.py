@@ -21,6 +21,7 @@ async def serve(site: Path, model: LocalModel, port: int, open_browser: bool) ->
     async def describe(_: web.Request) -> web.Response:
         return web.json_response({"model": model.description(), "served": True})
 
+    file = shlex.quote(str(model.files[0]))
     app = file_app({"": site, **model.mounts})
     app.router.add_get(f"/{DESCRIPTION}", describe)
     async with listening(app, port) as url:
@@ -28,7 +29,7 @@ async def serve(site: Path, model: LocalModel, port: int, open_browser: bool) ->
             f"{model.name} is at {url}  (Ctrl+C stops it)\n\n"
             f"If the page finds no WebGPU, quit the browser and start it with:\n"
             f"  {start_command(url)}\n"
-            f'With no display, try:\n  {_program()} ask "Hi"',
+            f'With no display, try:\n  {_program()} ask "Hi" --model {file}',
             flush=True,
         )
         if open_browser and _has_display():

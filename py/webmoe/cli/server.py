@@ -27,6 +27,8 @@ def file_app(mounts: Mapping[str, Path]) -> web.Application:
         for prefix in sorted(filter(wanted.is_relative_to, mounts), key=len, reverse=True):
             path = mounts[prefix] / wanted.relative_to(prefix)
             if path.is_dir():
+                if not request.path.endswith("/"):  # the page's own links are relative
+                    raise web.HTTPFound(f"./{request.url.raw_name}/")
                 path /= "index.html"
             if path.is_file():
                 return web.FileResponse(path, headers={"Cache-Control": "no-cache"})

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from webmoe.cli.convert.config import Config
-from webmoe.cli.hub import parse_hub_id
+from webmoe.cli.locations import parse_hub_id, typed_path
 from webmoe.errors import WebmoeError
 
 WEIGHTS = "model.safetensors"
@@ -22,7 +22,7 @@ class Source:
 
     @classmethod
     def find(cls, location: str) -> Source:
-        path = Path(location).expanduser()
+        path = typed_path(location)
         if location and path.is_dir():
             return cls(path.resolve().name, path)
         if path.is_file():

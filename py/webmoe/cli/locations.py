@@ -1,0 +1,22 @@
+"""Reads a path or a Hugging Face id from what people type or paste."""
+
+import os
+import re
+from pathlib import Path
+
+_HUB_ID = re.compile(
+    r"(?:(?:https?://)?(?:huggingface\.co|hf\.co)/)?(\w[\w.-]*/[\w.-]+)(?:/|/tree/main/?)?"
+)
+
+
+def typed_path(location: str) -> Path:
+    """With `~`, which a shell leaves alone in quotes and after `=`, or as a `file:` address."""
+    if location.startswith("file:///"):
+        return Path.from_uri(location)
+    return Path(os.path.expanduser(location))  # noqa: PTH111 (Path's raises for `~typo`)
+
+
+def parse_hub_id(location: str) -> str | None:
+    """The owner/name in an id, or in the address of a repository's page."""
+    match = _HUB_ID.fullmatch(location.strip())
+    return match[1] if match else None
