@@ -23,7 +23,7 @@ def installed(tmp_path_factory):
 def test_serve_works_without_node(installed, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("WEBMOE_SITE", raising=False)
-    (tmp_path / "m.gguf").write_bytes(b"GGUF")
+    (tmp_path / "m.gguf").write_bytes(b"GGUF\3" + bytes(19))  # version 3, and nothing in it
     webmoe = Command([installed / "bin" / "webmoe"], PYTHONPATH=installed, PATH=os.devnull)
     with webmoe.serving("m.gguf") as (url, _):
         opener = build_opener(ProxyHandler({}))
