@@ -15,6 +15,7 @@ globalThis.script = {
   answer: "Hello from the model.",
   reasoning: "",
   tokensPerSecond: 1000,
+  holdBudget: false, // as when a request is running
   holdPrefill: false,
   holdAt: null, // the answer waits once it has this many tokens
   answerError: null, // thrown after the answer's text
@@ -85,6 +86,7 @@ export async function load(source, { signal, onProgress, ...options }) {
   fail(script.loadError);
   if (options.requireCached && !script.isCached) fail({ code: "not-cached" });
   const info = describe(options);
+  const unloading = new AbortController();
   const setDownload = (state) => async () => {
     if (script.download.state !== "complete") script.download = { ...script.download, state };
   };
@@ -105,11 +107,16 @@ export async function load(source, { signal, onProgress, ...options }) {
     expertMap: async () => expertMap(info),
     async setGpuMemory(bytes) {
       note("setGpuMemory", { bytes });
+      await waitWhile(() => script.holdBudget, unloading.signal);
+      if (unloading.signal.aborted) fail({ code: "unloaded", message: "It was unloaded." });
       if (bytes < 1e9) fail({ code: "does-not-fit", message: "It needs 1 GB." });
     },
     pauseDownload: setDownload("paused"),
     resumeDownload: setDownload("running"),
-    unload: async () => note("unload"),
+    async unload() {
+      note("unload");
+      unloading.abort();
+    },
   };
 }
 

@@ -198,3 +198,25 @@ def test_the_budget_changes_without_loading_again_unless_it_is_too_small(tab):
     expect(budget).to_contain_text("Auto (4.0 GB)")
     assert [call["bytes"] for call in tab.calls("setGpuMemory")] == [2e9, 5e8, 4e9]
     assert len(tab.calls("load")) == 1
+
+
+def test_a_budget_that_waits_for_its_turn_outlasts_a_reload_of_the_model(tab):
+    tab.script(holdBudget=True)
+    tab.panel.get_by_label("Memory budget").select_option("2.0 GB")
+    tab.change_settings({"Context length": "8,192 tokens"})
+    tab.wait_for("script.calls.some((call) => call.contextLength === 8192)")
+    tab.ask("Hi")
+    expect(tab.panel.get_by_label("Memory budget")).to_have_value("2.0 GB")
+    expect(tab.notices).not_to_contain_text("unloaded")
+
+
+def test_each_tab_shows_the_budget_that_it_uses_and_the_last_choice_is_kept(tab, open_tab):
+    other = open_tab(beside=tab)
+    other.wait_until_ready()
+    tab.panel.get_by_label("Memory budget").select_option("2.0 GB")
+    other.wait_for("localStorage['webmoe.v1.gpuMemory']")
+    other.ask("Hi")
+    expect(other.panel.get_by_label("Memory budget")).to_have_value("Auto (4.0 GB)")
+    other.page.reload()
+    other.wait_until_ready()
+    assert other.calls("load")[-1]["gpuMemory"] == 2e9

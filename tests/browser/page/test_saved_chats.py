@@ -105,6 +105,26 @@ def test_an_export_imports_whole_into_another_browser(tab, open_tab):
     assert export_all(other) == archive
 
 
+def test_a_later_export_completes_an_answer_and_an_earlier_one_does_not_undo_it(tab, open_tab):
+    tab.script(holdAt=1)
+    tab.send("Hi")
+    expect(tab.answer_text).to_have_text("Hello")
+    early = export_all(tab)
+    tab.script(holdAt=None)
+    tab.wait_for_answer()
+    late = export_all(tab)
+
+    other = open_tab()
+    other.import_chats(early)
+    other.button("Hi").click()
+    expect(other.answers).to_have_count(1)
+    other.import_chats(late)
+    expect(other.answer_text).to_have_text("Hello from the model.")
+    other.import_chats(early)
+    expect(other.notices).to_contain_text("here already")
+    assert export_all(other) == late
+
+
 def test_a_wrong_import_names_the_cause_and_changes_nothing(tab):
     tab.ask("Mine")
     before = export_all(tab)
@@ -141,6 +161,16 @@ def test_two_tabs_write_to_one_chat_and_both_are_kept(tab, open_tab):
     expect(other.questions).to_have_text(["Shared", "Left", "Right"])
     texts = other.page.locator(".answer > .markdown")
     expect(texts).to_have_text(["Hello from the model.", "To left, slowly", "To right"])
+
+
+def test_a_branch_from_another_tab_leaves_this_one_where_it_is(tab, open_tab):
+    tab.ask("First")
+    tab.ask("Second")
+    other = open_tab(f"served/#{tab.page.url.partition('#')[2]}", beside=tab)
+    expect(other.answers).to_have_count(2)
+    tab.button("Regenerate").first.click()
+    expect(other.answers.first).to_contain_text("1 / 2")
+    expect(other.questions).to_have_text(["First", "Second"])
 
 
 def test_where_storage_is_blocked_it_says_so_and_still_chats(open_tab):

@@ -1,4 +1,5 @@
 import { batch, computed, signal } from "@preact/signals";
+import { news } from "../store/database.js";
 import { MessageTree } from "./tree.js";
 
 const TITLE_CHARACTERS = 60;
@@ -127,8 +128,8 @@ export class Chats {
     const chatId = this.openId.value;
     if (chatId === null) return;
     const stored = await this.#database.messages(chatId);
-    // What this tab already holds is at least as new as what was just read.
-    if (chatId === this.openId.value) this.#merge([...stored, ...this.#messages.value]);
+    // This tab may hold a message in a newer state than what was just read.
+    if (chatId === this.openId.value) this.#merge(news(stored, this.#messages.value));
   }
 
   #merge(messages) {
@@ -149,6 +150,7 @@ export class Chats {
   }
 
   async #catchUp({ message, deletedId, imported }) {
+    this.showBranch(this.path.value.at(-1)?.id ?? null); // a new branch must not take its place
     if (message && message.chatId === this.openId.value) this.#merge([message]);
     if (deletedId) this.onDelete(deletedId);
     if (deletedId === this.openId.value) this.open(null);

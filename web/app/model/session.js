@@ -105,6 +105,7 @@ export class Session {
     await engine
       .setGpuMemory(bytes ?? (await (await this.#api).defaultGpuMemory()))
       .catch((error) => {
+        if (error.code === "unloaded") return; // the next engine has it from the settings
         gpuMemory.value = before;
         throw error;
       });

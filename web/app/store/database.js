@@ -64,15 +64,14 @@ export class ChatDatabase {
     );
   }
 
-  /** Adds the chats and messages that are not here yet. Returns how many chats gained any. */
+  /** Adds the chats, messages and text that are not here yet. Returns how many chats gained any. */
   merge(archivedChats) {
     return this.#write(async (chats, messages) => {
-      const [here, keys] = await Promise.all([chats.getAll(), messages.getAllKeys()]);
-      const chatsHere = new Map(here.map((chat) => [chat.id, chat]));
-      const known = new Set(keys.map((key) => JSON.stringify(key)));
+      const chatsHere = byId(await chats.getAll());
       let changed = 0;
       for (const { messages: archived, ...chat } of archivedChats) {
-        const added = archived.filter(({ id }) => !known.has(JSON.stringify([chat.id, id])));
+        const known = chatsHere.has(chat.id) ? await messages.getAll(messagesOf(chat.id)) : [];
+        const added = news(archived, known);
         if (added.length === 0) continue;
         const { title, updatedAt } = chatsHere.get(chat.id) ?? chat;
         // Not awaited one by one, which is far slower. A failure still fails the transaction.
@@ -83,6 +82,22 @@ export class ChatDatabase {
       return changed;
     });
   }
+}
+
+/** Those of `messages` that `known` lacks, or holds only the unfinished start of. */
+export function news(messages, known) {
+  const earlier = byId(known);
+  return messages.filter((each) => !earlier.has(each.id) || continues(each, earlier.get(each.id)));
+}
+
+function continues(later, earlier) {
+  if (earlier.status !== "unfinished") return false;
+  const [text, start] = [later, earlier].map(({ reasoning = "", content }) => reasoning + content);
+  return text.startsWith(start) && (text !== start || later.status !== earlier.status);
+}
+
+function byId(records) {
+  return new Map(records.map((record) => [record.id, record]));
 }
 
 // Arrays sort after strings, so this spans every [chatId, id].

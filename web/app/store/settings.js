@@ -13,12 +13,14 @@ const SAMPLING = [
 
 export function createSettings() {
   const setting = (name, initial) => storedSignal("localStorage", name, initial);
+  // Another tab's choice does not change this tab's engine, so it waits for the next visit.
+  const ofEngine = (name) => storedSignal("localStorage", name, null, { followsTabs: false });
   return {
     sampling: Object.fromEntries(SAMPLING.map((name) => [name, setting(name, null)])),
     systemPrompt: setting("systemPrompt", "You are a helpful assistant."),
     reasoningEffort: setting("reasoningEffort", null),
-    contextLength: setting("contextLength", null),
-    gpuMemory: setting("gpuMemory", null),
+    contextLength: ofEngine("contextLength"),
+    gpuMemory: ofEngine("gpuMemory"),
     theme: setting("theme", "system"),
     lastModel: setting("lastModel", null),
     lastBundledUrl: setting("lastBundledUrl", null),

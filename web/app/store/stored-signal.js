@@ -4,9 +4,9 @@ const KEY_PREFIX = "webmoe.v1.";
 
 /**
  * A signal kept as JSON in `area` ("localStorage" or "sessionStorage"). Each value has its own
- * key and follows other tabs, so that no tab overwrites what another has changed.
+ * key, so that no tab overwrites what another has changed.
  */
-export function storedSignal(area, name, initial) {
+export function storedSignal(area, name, initial, { followsTabs = true } = {}) {
   const key = KEY_PREFIX + name;
   const read = () => attempt(() => JSON.parse(window[area].getItem(key))) ?? initial;
   const stored = signal(read());
@@ -15,7 +15,7 @@ export function storedSignal(area, name, initial) {
     attempt(() => window[area].setItem(key, JSON.stringify(value)));
   });
   addEventListener("storage", (event) => {
-    if (event.key === key) stored.value = read();
+    if (followsTabs && event.key === key) stored.value = read();
   });
   return stored;
 }
