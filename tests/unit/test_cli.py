@@ -150,6 +150,7 @@ def test_a_path_is_read_as_people_type_it(webmoe, model, tmp_path, monkeypatch):
         ("owner/model-GGUF:Q4_K_M", "download it"),
         ("https://example.org/model.gguf", "download it"),
         ("https://example.org/model.gguf?download=true", "download it"),
+        ("hf.co/owner/model/blob/main/model.gguf", "download it"),
         ("", "is not a file"),
         ("~no-such-user/model.gguf", "Cannot read ~no-such-user/model.gguf"),
         (".", "such as .*my model"),
@@ -171,9 +172,10 @@ def test_a_number_that_a_browser_cannot_take_is_refused(site, model, option, cau
     assert done.returncode and cause in done.stderr
 
 
-def test_bench_finds_out_first_that_it_cannot_write(site, model, tmp_path):
+@pytest.mark.parametrize("name", ["absent/out.json", "site"])
+def test_bench_finds_out_first_that_it_cannot_write(site, model, tmp_path, name):
     webmoe = Command(WEBMOE_SITE=site, WEBMOE_BROWSER=sys.executable)
-    done = webmoe.run("bench", "--model", model, "--out", out := tmp_path / "absent" / "out.json")
+    done = webmoe.run("bench", "--model", model, "--out", out := tmp_path / name)
     assert (done.returncode, done.stdout) == (1, "") and str(out) in done.stderr
 
 

@@ -11,7 +11,7 @@ _HUB_ID = re.compile(
 
 def typed_path(location: str) -> Path:
     """With `~`, which a shell leaves alone in quotes and after `=`, or as a `file:` address."""
-    if location.startswith("file:///"):
+    if location.startswith(("file:///", "file://localhost/")):
         return Path.from_uri(location)
     return Path(os.path.expanduser(location))  # noqa: PTH111 (Path's raises for `~typo`)
 

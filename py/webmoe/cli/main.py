@@ -107,11 +107,11 @@ def bench(
     runs = [Run.parse(label) for label in run or ENGINES]
     measures = measure or list(DEFAULT_MEASURES)
     benchmark = Benchmark(find_browser(), find_site(), repeats, limit)
-    if out:
-        typed_path(out).touch()  # it fails now, and not after the first load
     if not model and not shape and measures != [Measure.BANDWIDTH]:
         model = [DEFAULT_MODEL]
     models = [*map(find_model, model or []), *map(random_model, shape or [])]
+    if out:
+        typed_path(out).open("a").close()  # it fails now, and not after the first load
 
     async def report() -> None:
         async with aclosing(benchmark.measure_all(models, runs, measures)) as texts:

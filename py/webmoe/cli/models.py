@@ -19,7 +19,7 @@ DEFAULT_MODEL = "ibm-granite/granite-3.1-1b-a400m-instruct"
 WEIGHT_TYPE = "q4_0"
 CACHE_SETTING = "WEBMOE_CACHE"
 CACHE_FORMAT = "converted-1"  # a new name whenever the converter's output changes
-_ADDRESSES = ("http:", "https:", "hf:")
+_ADDRESSES = ("http:", "https:", "hf:", "hf.co/", "huggingface.co/")
 _READ_BYTES = 2**20
 
 
