@@ -5,6 +5,7 @@ import json
 import signal
 import sys
 from contextlib import aclosing
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -54,23 +55,25 @@ def serve(
 
 @app.command()
 def build(
-    folder: Annotated[str, Argument(metavar="DIR", help="New, empty, or an earlier build.")],
+    folder: Annotated[
+        Path, Argument(metavar="DIR", parser=typed_path, help="New, empty, or an earlier build.")
+    ],
     model: Annotated[str | None, Option(help=MODEL_HELP)] = None,
 ) -> None:
     """Write the static site, for any host and any sub-path."""
-    publish(find_site(), typed_path(folder), model)
+    publish(find_site(), folder, model)
 
 
 @app.command()
 def convert(
     source: Annotated[str, Argument(help="A checkpoint folder or a Hub id.")],
-    out: Annotated[str, Argument(metavar="OUT.gguf")],
+    out: Annotated[Path, Argument(metavar="OUT.gguf", parser=typed_path)],
     weight_type: Annotated[str, Option("--type", help="f32, f16, q8_0 or q4_0.")] = "q4_0",
 ) -> None:
     """Make a GGUF file from a Hugging Face checkpoint."""
     from webmoe.cli.convert import convert  # slow to import
 
-    convert(source, typed_path(out), weight_type)
+    convert(source, out, weight_type)
 
 
 @app.command()
@@ -101,7 +104,9 @@ def bench(
     repeats: Annotated[int, Option(min=1, help="Runs of each measure, at most.")] = 3,
     limit: Annotated[float, Option(min=1, max=86400, help="Seconds for a load or measure.")] = 300,
     as_json: Annotated[bool, Option("--json", help="Print JSON at the end.")] = False,
-    out: Annotated[str | None, Option(metavar="FILE", help="JSON of the results so far.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", parser=typed_path, help="JSON of the results so far.")
+    ] = None,
 ) -> None:
     """Measure webmoe beside wllama, on the same files in the same browser."""
     runs = [Run.parse(label) for label in run or ENGINES]
@@ -111,14 +116,14 @@ def bench(
         model = [DEFAULT_MODEL]
     models = [*map(find_model, model or []), *map(random_model, shape or [])]
     if out:
-        typed_path(out).open("a").close()  # it fails now, and not after the first load
+        out.open("a").close()  # it fails now, and not after the first load
 
     async def report() -> None:
         async with aclosing(benchmark.measure_all(models, runs, measures)) as texts:
             async for text in texts:
                 show(text, file=sys.stderr if as_json else sys.stdout)
                 if out:
-                    typed_path(out).write_text(json.dumps(benchmark.results))
+                    out.write_text(json.dumps(benchmark.results))
 
     asyncio.run(report())
     if as_json:
