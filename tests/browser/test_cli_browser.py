@@ -1,6 +1,7 @@
 """`webmoe ask`, `webmoe bench` and the benchmark's page. Speeds are only required to exist."""
 
 import json
+import sys
 
 import pytest
 
@@ -25,6 +26,13 @@ def test_ask_prints_only_the_answer(webmoe):
     assert (done.returncode, done.stdout) == (0, chat_model().reply + "\n"), done.stderr
 
 
+def test_ask_explains_a_file_that_is_cut_short(webmoe, tmp_path):
+    (tmp_path / "cut.gguf").write_bytes(chat_model().path.read_bytes()[:-1000])
+    done = webmoe.run("ask", "Hi", "--model", tmp_path / "cut.gguf")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "cut.gguf" in done.stderr and "Traceback" not in done.stderr
+
+
 def test_ask_passes_on_the_engines_refusal(webmoe):
     done = webmoe.run("ask", "Hi", "--model", chat_model().path, "--gpu-memory=4")
     assert (done.returncode, done.stdout) == (1, "")
@@ -44,6 +52,13 @@ def test_bench_measures_both_engines_and_a_failure_loses_nothing(webmoe):
     ]
     assert 0 < results[4]["hitRate"] < 1
     assert "x wllama's speed" in done.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_bench_stops_its_browser_quietly_when_it_cannot_write(webmoe):
+    done = webmoe.run("bench", "--model", chat_model().path, "--run=wllama", "--out=/dev/full")
+    assert done.returncode == 1 and "load" in done.stdout
+    assert "No space left" in done.stderr and "Traceback" not in done.stderr
 
 
 def test_a_share_of_the_slots_keeps_the_default_budget(webmoe, engine_site, serve_file, page):
