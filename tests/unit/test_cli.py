@@ -24,6 +24,7 @@ from bundler.tools import ROOT
 from harness.command import Command
 from webmoe.cli import publish as publishing
 from webmoe.cli.bench import Benchmark, Measure, Run
+from webmoe.cli.locations import parse_hub_id
 from webmoe.cli.models import LocalModel, find_model
 from webmoe.cli.terminal import show
 from webmoe.errors import WebmoeError
@@ -151,6 +152,7 @@ def test_a_path_is_read_as_people_type_it(webmoe, model, tmp_path, monkeypatch):
         ("https://example.org/model.gguf", "download it"),
         ("https://example.org/model.gguf?download=true", "download it"),
         ("hf.co/owner/model/blob/main/model.gguf", "download it"),
+        ("www.huggingface.co/owner/model/blob/main/model.gguf", "download it"),
         ("", "is not a file"),
         ("~no-such-user/model.gguf", "Cannot read ~no-such-user/model.gguf"),
         (".", "such as .*my model"),
@@ -177,6 +179,11 @@ def test_bench_finds_out_first_that_it_cannot_write(site, model, tmp_path, name)
     webmoe = Command(WEBMOE_SITE=site, WEBMOE_BROWSER=sys.executable)
     done = webmoe.run("bench", "--model", model, "--out", out := tmp_path / name)
     assert (done.returncode, done.stdout) == (1, "") and str(out) in done.stderr
+
+
+@pytest.mark.parametrize("prefix", ["", "hf.co/", "hf://", "https://www.huggingface.co/"])
+def test_a_hub_id_is_found_in_its_address(prefix):
+    assert parse_hub_id(f"{prefix}owner/Name-1.5B/tree/main") == "owner/Name-1.5B"
 
 
 def test_a_checkpoint_is_converted_once_and_again_when_it_changes(tmp_path, monkeypatch):

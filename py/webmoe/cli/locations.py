@@ -4,9 +4,9 @@ import os
 import re
 from pathlib import Path
 
-_HUB_ID = re.compile(
-    r"(?:(?:https?://)?(?:huggingface\.co|hf\.co)/)?(\w[\w.-]*/[\w.-]+)(?:/|/tree/main/?)?"
-)
+from webmoe.weights.sources import HUB_PREFIX
+
+_HUB_ID = re.compile(rf"(?i:{HUB_PREFIX.pattern})?(\w[\w.-]*/[\w.-]+)(?:/|/tree/main/?)?")
 
 
 def typed_path(location: str) -> Path:
@@ -14,6 +14,10 @@ def typed_path(location: str) -> Path:
     if location.startswith(("file:///", "file://localhost/")):
         return Path.from_uri(location)
     return Path(os.path.expanduser(location))  # noqa: PTH111 (Path's raises for `~typo`)
+
+
+def is_address(location: str) -> bool:
+    return location.startswith(("http:", "https:")) or bool(HUB_PREFIX.match(location))
 
 
 def parse_hub_id(location: str) -> str | None:

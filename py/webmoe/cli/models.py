@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
-from webmoe.cli.locations import parse_hub_id, typed_path
+from webmoe.cli.locations import is_address, parse_hub_id, typed_path
 from webmoe.errors import WebmoeError
 from webmoe.weights.gguf import read_part
 from webmoe.weights.sources import group_pieces, is_model_file, model_name, siblings
@@ -19,7 +19,6 @@ DEFAULT_MODEL = "ibm-granite/granite-3.1-1b-a400m-instruct"
 WEIGHT_TYPE = "q4_0"
 CACHE_SETTING = "WEBMOE_CACHE"
 CACHE_FORMAT = "converted-1"  # a new name whenever the converter's output changes
-_ADDRESSES = ("http:", "https:", "hf:", "hf.co/", "huggingface.co/")
 _READ_BYTES = 2**20
 
 
@@ -51,7 +50,7 @@ def find_model(argument: str) -> LocalModel:
     path = typed_path(argument)
     if argument and path.is_dir():
         return _converted(str(path), path.resolve().name, _folder_identity(path.resolve()))
-    if path.is_file() or (is_model_file(path.name) and not argument.startswith(_ADDRESSES)):
+    if path.is_file() or (is_model_file(path.name) and not is_address(argument)):
         return _gguf_model(path)
     if hub_id := parse_hub_id(argument):
         return _converted(hub_id, hub_id.partition("/")[2], argument)

@@ -12,7 +12,7 @@ MAX_FILES = 512
 
 _SPLIT = re.compile(r"-(\d{5})-of-(\d{5})(?=\.gguf$)", re.IGNORECASE)  # llama.cpp's gguf-split
 _PIECE = re.compile(r"(?<=\.gguf)\.part(\d{1,5})of(\d{1,5})$", re.IGNORECASE)  # cut anywhere
-_HUB_PREFIX = re.compile(r"(?:https?://)?(?:www\.)?(?:huggingface\.co|hf\.co)/|hf://", re.I)
+HUB_PREFIX = re.compile(r"(?:https?://)?(?:www\.)?(?:huggingface\.co|hf\.co)/|hf://", re.I)
 _HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+(?::[\w.-]+)?/?")
 _HUB_PATH = re.compile(
     r"(?P<repository>[\w.-]+/[\w.-]+)(?::(?P<variant>[\w.-]+))?"
@@ -38,7 +38,7 @@ class Repository:
 def parse_source(pasted: str, base_url: str, hub: str = HUB) -> str | Repository:
     """The URL of a file, in one spelling however it was typed, or a repository to look in."""
     text = pasted.strip(" \t\r\n\ufeff\u200b\u00a0\"'`<>“”‘’")
-    text = _HUB_PREFIX.sub(f"{hub}/", text, count=1) if _HUB_PREFIX.match(text) else text
+    text = HUB_PREFIX.sub(f"{hub}/", text, count=1) if HUB_PREFIX.match(text) else text
     if _HUB_NAME.fullmatch(text) and not is_model_file(text.partition(":")[0]):
         text = f"{hub}/{text}"
     try:
