@@ -10,6 +10,7 @@ from bundler.site import build_engine, build_page, build_service_worker
 from harness.mounts import CHECKS_PAGE, checks_mounts
 from harness.servers import serving
 from webmoe.cli.browser import QUIET_FLAGS, SOFTWARE_FLAGS, find_browser
+from webmoe.cli.convert.source import cap_hub_timeout
 from webmoe.cli.server import file_app
 
 BROWSER = Path(__file__).parent / "browser"
@@ -21,6 +22,10 @@ LONG_FILES = [
     "test_with_engine",
     "test_cli_browser",
 ]
+
+
+def pytest_sessionstart():
+    cap_hub_timeout()  # the oracles download too
 
 
 @pytest.hookimpl(trylast=True)

@@ -1,7 +1,9 @@
 """The converter on checkpoints as they are published, and on damaged ones."""
 
 import json
+import selectors
 import shutil
+import socket
 import subprocess
 import sys
 import tracemalloc
@@ -161,6 +163,15 @@ def hub(copy, monkeypatch):
 
     monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
     return folder, asked
+
+
+def test_the_hubs_client_is_given_a_timeout_that_it_can_wait_for(hub, monkeypatch):
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_ETAG_TIMEOUT", 10**9)
+    read_model("owner/mixtral")
+    ready, other = socket.socketpair()
+    with ready, other, selectors.DefaultSelector() as selector:
+        selector.register(ready, selectors.EVENT_WRITE)
+        assert selector.select(huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT)
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from webmoe.errors import WebmoeError
 WEIGHTS = "model.safetensors"
 INDEX = "model.safetensors.index.json"
 SMALL_FILES = ["config.json", "generation_config.json", "tokenizer*.json", "chat_template.*", INDEX]
+_LONGEST_WAIT_SECONDS = 86_400
 
 
 @dataclass(frozen=True)
@@ -81,9 +82,17 @@ def unreadable(path: Path, reason: object) -> WebmoeError:
     )
 
 
+def cap_hub_timeout() -> None:
+    """A huge HF_HUB_ETAG_TIMEOUT means "wait", but past 24 days the client's `select` overflows."""
+    from huggingface_hub import constants
+
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT_SECONDS)
+
+
 def _download(hub_id: str, patterns: list[str], revision: str | None = None) -> Path:
     from huggingface_hub import snapshot_download  # slow to import, and folders do not need it
 
+    cap_hub_timeout()
     try:
         return Path(snapshot_download(hub_id, allow_patterns=patterns, revision=revision))
     except Exception as error:  # the client's, its HTTP library's or the disk's: no common base
