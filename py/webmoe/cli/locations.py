@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from webmoe.errors import WebmoeError
 from webmoe.weights.sources import HUB_PREFIX
 
 _HUB_ID = re.compile(rf"(?i:{HUB_PREFIX.pattern})?(\w[\w.-]*/[\w.-]+)(?:/|/tree/main/?)?")
@@ -12,6 +13,8 @@ _HUB_ID = re.compile(rf"(?i:{HUB_PREFIX.pattern})?(\w[\w.-]*/[\w.-]+)(?:/|/tree/
 def typed_path(location: str) -> Path:
     """With `~`, which a shell leaves alone in quotes and after `=`, or as a `file:` address."""
     if location.startswith(("file:///", "file://localhost/")):
+        if "%00" in location:
+            raise WebmoeError("bad-option", f"{location!r} has %00, which no path may hold.")
         return Path.from_uri(location)
     return Path(os.path.expanduser(location))  # noqa: PTH111 (Path's raises for `~typo`)
 
