@@ -154,6 +154,7 @@ def test_a_path_is_read_as_people_type_it(webmoe, model, tmp_path, monkeypatch):
         ("hf.co/owner/model/blob/main/model.gguf", "download it"),
         ("www.huggingface.co/owner/model/blob/main/model.gguf", "download it"),
         ("", "is not a file"),
+        ("file:///a%00b.gguf", "no path may hold"),
         ("~no-such-user/model.gguf", "Cannot read ~no-such-user/model.gguf"),
         (".", "such as .*my model"),
     ],
@@ -205,6 +206,38 @@ def test_build_cuts_the_model_into_pieces_that_join_again(site, model, tmp_path,
     assert [piece.name for piece in pieces] == [f"{model.name}.part{n}of3" for n in (1, 2, 3)]
     assert b"".join(piece.read_bytes() for piece in pieces) == CONTENT
     assert list(find_model(str(pieces[1])).files) == pieces
+
+
+def published_files(site, argument):
+    publishing.publish(site, out := site.with_name("out"), str(argument))
+    url = json.loads((out / "site.json").read_text())["model"]["url"]
+    files = list(find_model(str(out / unquote(url))).files)
+    assert files == sorted(out.glob("models/*/*"))
+    assert max(file.stat().st_size for file in files) <= publishing.PIECE_BYTES
+    return files
+
+
+def test_the_first_piece_of_a_built_split_model_leads_to_all(site, tmp_path, monkeypatch):
+    monkeypatch.setattr(publishing, "PIECE_BYTES", 1000)
+    (tmp_path / "m-00001-of-00002.gguf").write_bytes(CONTENT)
+    (tmp_path / "m-00002-of-00002.gguf").write_bytes(longer := CONTENT + bytes(3000))
+    files = published_files(site, tmp_path / "m-00002-of-00002.gguf")
+    assert b"".join(file.read_bytes() for file in files) == CONTENT + longer
+
+
+def test_build_cuts_large_pieces_anew(site, tmp_path, monkeypatch):
+    monkeypatch.setattr(publishing, "PIECE_BYTES", 1000)
+    (tmp_path / "m.gguf.part1of2").write_bytes(CONTENT[:1500])
+    (tmp_path / "m.gguf.part2of2").write_bytes(CONTENT[1500:])
+    files = published_files(site, tmp_path / "m.gguf.part1of2")
+    assert b"".join(file.read_bytes() for file in files) == CONTENT
+
+
+def test_build_refuses_more_pieces_than_the_engine_reads(site, model, tmp_path, monkeypatch):
+    monkeypatch.setattr(publishing, "PIECE_BYTES", 2)
+    with pytest.raises(WebmoeError, match="the limit is 512"):
+        publishing.publish(site, tmp_path / "out", str(model))
+    assert not any(tmp_path.glob("out/*"))
 
 
 @pytest.mark.parametrize(("limit_bytes", "warns"), [(2000, True), (3000, False)])

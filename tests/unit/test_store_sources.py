@@ -84,8 +84,12 @@ def test_siblings_keep_the_spelling_of_the_name():
     assert siblings("m.gguf.part1of10")[::9] == ["m.gguf.part1of10", "m.gguf.part10of10"]
     assert siblings("m.gguf.part10of10")[1] == "m.gguf.part2of10"
     assert siblings("m.gguf.part01of10")[1] == "m.gguf.part02of10"
-    with pytest.raises(WebmoeError, match="limit"):
-        siblings("m-00001-of-99999.gguf")
+    assert siblings("m-00002-of-00002.gguf.part1of2") == [
+        f"m-0000{part}-of-00002.gguf.part{piece}of2" for part in (1, 2) for piece in (1, 2)
+    ]
+    for name in ("m-00001-of-99999.gguf", "m-00001-of-00030.gguf.part1of30"):
+        with pytest.raises(WebmoeError, match="limit"):
+            siblings(name)
 
 
 SIZES = {

@@ -13,7 +13,7 @@ from urllib.parse import quote, unquote
 from webmoe.cli.locations import is_address, parse_hub_id, typed_path
 from webmoe.errors import WebmoeError
 from webmoe.weights.gguf import read_part
-from webmoe.weights.sources import group_pieces, is_model_file, model_name, siblings
+from webmoe.weights.sources import group_pieces, is_model_file, model_name, siblings, without_piece
 
 DEFAULT_MODEL = "ibm-granite/granite-3.1-1b-a400m-instruct"
 WEIGHT_TYPE = "q4_0"
@@ -23,9 +23,38 @@ _READ_BYTES = 2**20
 
 
 @dataclass(frozen=True)
+class LocalPart:
+    """One GGUF file, which may be cut into pieces."""
+
+    pieces: Sequence[Path]
+
+    @property
+    def name(self) -> str:
+        return without_piece(_with_suffix(self.pieces[0].name))
+
+    @property
+    def size_bytes(self) -> int:
+        return sum(piece.stat().st_size for piece in self.pieces)
+
+    def read(self, offset: int, size: int) -> bytes:
+        content = b""
+        for piece in self.pieces:
+            with piece.open("rb") as opened:
+                opened.seek(offset)
+                content += opened.read(size - len(content))
+            offset = max(offset - piece.stat().st_size, 0)
+        return content
+
+
+@dataclass(frozen=True)
 class LocalModel:
     name: str
-    files: tuple[Path, ...]  # one, or the parts of a split model in order
+    files: tuple[Path, ...]  # in order
+
+    @property
+    def parts(self) -> list[LocalPart]:
+        groups = group_pieces([file.name for file in self.files])
+        return [LocalPart([self.files[index] for index in group]) for group in groups]
 
     @property
     def mounts(self) -> dict[str, Path]:
@@ -78,30 +107,23 @@ def _with_suffix(name: str) -> str:
 
 def _gguf_model(path: Path) -> LocalModel:
     names = [unquote(name) for name in siblings(quote(path.name))]
-    files = tuple(map(path.with_name, names))
+    model = LocalModel(model_name(path.name), tuple(map(path.with_name, names)))
     try:
-        for group in group_pieces(names):
-            _check_header([files[index] for index in group])
+        for part in model.parts:
+            _check_header(part)
     except OSError as error:
         raise WebmoeError("no-model", f"Cannot read {error.filename}: {error.strerror}.") from error
-    return LocalModel(model_name(path.name), files)
+    return model
 
 
-def _check_header(pieces: Sequence[Path]) -> None:
+def _check_header(part: LocalPart) -> None:
     """Refuses a file that a browser would, before it is served or published."""
-    sizes = [piece.stat().st_size for piece in pieces]
 
     async def read(offset: int, size: int) -> bytes:
-        content = b""
-        for piece, piece_bytes in zip(pieces, sizes, strict=True):
-            with piece.open("rb") as opened:
-                opened.seek(offset)
-                content += opened.read(max(size, _READ_BYTES) - len(content))
-            offset = max(offset - piece_bytes, 0)
-        return content
+        return part.read(offset, max(size, _READ_BYTES))
 
     with suppress(StopIteration):  # `read` never waits, so one step runs all of it
-        read_part(read, str(pieces[0]), sum(sizes)).send(None)
+        read_part(read, str(part.pieces[0]), part.size_bytes).send(None)
 
 
 def _folder_identity(folder: Path) -> str:

@@ -5,12 +5,14 @@ import json
 import shutil
 import sys
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 from urllib.parse import quote
 
 from webmoe.cli.models import LocalModel, find_model
 from webmoe.cli.site import DESCRIPTION
 from webmoe.errors import WebmoeError
+from webmoe.weights.sources import MAX_FILES
 
 PIECE_BYTES = 96 << 20  # GitHub refuses a file of 100 MiB
 PAGES_LIMIT_BYTES = 10**9
@@ -55,17 +57,24 @@ def _earlier_build(folder: Path) -> set[Path]:
 def _write_model(model: LocalModel, site: Path) -> str:
     """Gives the first piece's URL. The folder is named for the content, which the engine takes
     as a promise that it never changes, so a visitor's copy outlives a new deployment."""
+    count = max(-(-part.size_bytes // PIECE_BYTES) for part in model.parts)  # see `siblings`
+    if (files := count * len(model.parts)) > MAX_FILES:
+        raise WebmoeError(
+            "bad-source",
+            f"{model.name} would be cut into {files} files; the limit is {MAX_FILES}. Leave out "
+            "--model, and let visitors load it from a host that takes large files.",
+        )
     folder = site / "models" / "draft"
     folder.mkdir(parents=True)
     digest = hashlib.sha256()
     names = []
-    for url_path, file in model.mounts.items():
-        name, count = Path(url_path).name, -(-file.stat().st_size // PIECE_BYTES)
-        with file.open("rb") as source:
-            for index in range(count):
-                names.append(f"{name}.part{index + 1}of{count}" if count > 1 else name)
-                digest.update(piece := source.read(PIECE_BYTES))
-                (folder / names[-1]).write_bytes(piece)
+    for part in model.parts:
+        cuts = [part.size_bytes * index // count for index in range(count + 1)]
+        digest.update(repr(cuts).encode())
+        for number, (start, end) in enumerate(pairwise(cuts), 1):
+            names.append(f"{part.name}.part{number}of{count}" if count > 1 else part.name)
+            digest.update(piece := part.read(start, end - start))
+            (folder / names[-1]).write_bytes(piece)
     folder = folder.rename(folder.with_name(f"sha256-{digest.hexdigest()[:16]}"))
     return quote((folder / names[0]).relative_to(site).as_posix())
 

@@ -1,5 +1,6 @@
 """Makes sense of what people paste or pick: addresses, Hub names, and the names of split files."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -104,20 +105,26 @@ def model_name(name: str) -> str:
 
 
 def siblings(url: str) -> list[str]:
-    """All the files of the model that `url` is one file of, in order."""
+    """All the files of the model that `url` is one file of, in order.
+
+    No name tells how the other parts of a split model are cut, so each must have as many pieces.
+    """
     path, mark, query = url.partition("?")
-    if match := _PIECE.search(path):
-        width = len(match[1]) if match[1].startswith("0") else 1
-    elif match := _SPLIT.search(path):
-        width = 5
-    else:
-        return [url]
-    if not 1 <= int(match[2]) <= MAX_FILES:
+    part, piece = _SPLIT.search(without_piece(path)), _PIECE.search(path)
+    matches = [match for match in (part, piece) if match]
+    if not 1 <= (count := math.prod(int(match[2]) for match in matches)) <= MAX_FILES:
         raise WebmoeError(
-            "bad-source", f"{file_name(url)} names {match[2]} parts; the limit is {MAX_FILES}."
+            "bad-source", f"{file_name(url)} names {count} parts; the limit is {MAX_FILES}."
         )
-    before, after = path[: match.start(1)], path[match.end(1) :] + mark + query
-    return [f"{before}{number:0{width}}{after}" for number in range(1, int(match[2]) + 1)]
+    paths = [path]
+    for match in matches:
+        width = len(match[1]) if match[1].startswith("0") else 1
+        paths = [
+            f"{each[: match.start(1)]}{number:0{width}}{each[match.end(1) :]}"
+            for each in paths
+            for number in range(1, int(match[2]) + 1)
+        ]
+    return [each + mark + query for each in paths]
 
 
 def group_pieces(names: Sequence[str]) -> list[list[int]]:
