@@ -47,6 +47,20 @@ def finish(writer):
     writer.close()
 
 
+def split(path: Path, folder: Path):
+    """Writes the model in parts of 12 tensors, and gives their paths."""
+    reader = gguf.GGUFReader(path)
+    architecture = reader.fields["general.architecture"].contents()
+    writer = gguf.GGUFWriter(folder / "model.gguf", architecture, split_max_tensors=12)
+    for key, field in reader.fields.items():
+        if not key.startswith(("GGUF.", "general.architecture")):
+            writer.add_key_value(key, field.contents(), *field.types)
+    for tensor in reader.tensors:
+        writer.add_tensor(tensor.name, tensor.data)
+    finish(writer)
+    return sorted(folder.glob("model-*.gguf"))
+
+
 def write_sample(folder: Path, seed=0, width=40, tensors_per_file=0, tokens=50, layers=LAYERS):
     """Width 40 makes about 0.4 MB, and the size grows with its square."""
     random = np.random.default_rng(seed)

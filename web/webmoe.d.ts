@@ -101,6 +101,8 @@ export interface Inspection extends ModelInfo {
   budgetBytes: number;
   slotsPerLayer: number;
   cachedBytes: number;
+  /** For each GGUF file of the model, the URLs or file names of its pieces. All are in order. */
+  parts: string[][];
 }
 
 export interface Engine {

@@ -54,6 +54,7 @@ async def inspect(
             "budgetBytes": wishes.budget_bytes,
             "slotsPerLayer": program.layout.expert_slots,
             "cachedBytes": await store.cached_bytes(),
+            "parts": store.parts,
         }
     finally:
         await store.close()

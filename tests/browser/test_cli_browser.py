@@ -7,6 +7,7 @@ import pytest
 
 import tiny
 from bundler.site import WEB, build_extras
+from gguf_samples import split
 from harness.chat_model import MESSAGES, REPLY_TOKENS, chat_model
 from harness.command import Command
 from harness.servers import serving
@@ -99,21 +100,46 @@ def test_the_benchmark_page_measures_a_file_and_copies_the_result(webmoe, engine
     assert f"webmoe  decode: {figure}" in page.evaluate("navigator.clipboard.readText()")
 
 
-def test_the_benchmark_page_takes_the_last_model_given_and_copies_no_key(webmoe, engine_site, page):
+def test_the_benchmark_page_takes_the_last_model_given_and_copies_no_key(
+    webmoe, engine_site, serve_file, page
+):
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     page.goto(f"{engine_site}bench/")
-    page.get_by_label("a file on this computer").set_input_files(chat_model().path)
-    page.get_by_label("Address").fill(f"{engine_site}absent.gguf?token=SECRET")
-    for label in ("wllama", "webmoe"):
+    page.get_by_label("a file on this computer").set_input_files(tiny.build("llama").gguf())
+    page.get_by_label("Address").fill(f"{engine_site}absent.gguf")
+    for label in ("wllama", "webmoe", "Page load", "Reading 512"):
         page.get_by_role("checkbox", name=label).first.uncheck()
     page.get_by_role("button", name="Measure").click()
     page.get_by_text("Choose at least one engine").wait_for()
     page.get_by_label("webmoe", exact=True).check()
     page.get_by_role("button", name="Measure").click()
+    page.get_by_role("status").filter(has_text="absent.gguf").wait_for()
+    page.get_by_label("Address").fill(f"{serve_file(chat_model().path)}?token=SECRET")
+    page.get_by_role("button", name="Measure").click()
     page.get_by_text("Done, on").wait_for(timeout=120_000)
     page.get_by_role("button", name="Copy").click()
     copied = page.evaluate("navigator.clipboard.readText()")
-    assert copied.startswith("absent.gguf on") and "FAILED" in copied and "SECRET" not in copied
+    assert copied.startswith("chat.gguf on") and "tokens/s" in copied and "SECRET" not in copied
+
+
+@pytest.mark.parametrize("given", ["address", "files"])
+def test_the_benchmark_page_gives_wllama_a_split_model_in_pieces(
+    webmoe, engine_folder, tmp_path, monkeypatch, page, given
+):
+    monkeypatch.setattr(publish, "PIECE_BYTES", 100_000)
+    publish.publish(engine_folder, tmp_path / "site", str(split(chat_model().path, tmp_path)[0]))
+    pieces = sorted(tmp_path.glob("site/models/*/*"), reverse=True)
+    with serving(file_app({"": tmp_path / "site"})) as host:
+        page.goto(f"{host}bench/")
+        if given == "files":
+            page.get_by_label("a file on this computer").set_input_files(pieces)
+        page.get_by_label("webmoe", exact=True).uncheck()
+        for label in ("Page load", "Reading 512"):
+            page.get_by_label(label).uncheck()
+        page.get_by_role("button", name="Measure").click()
+        page.get_by_text("Done, on").wait_for(timeout=120_000)
+    assert "-00001-of-" not in pieces[0].name and ".part" in pieces[0].name
+    assert "tokens/s" in page.get_by_role("table").text_content()
 
 
 @pytest.mark.parametrize("letters", [2, 3, 4])

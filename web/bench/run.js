@@ -75,7 +75,7 @@ function timeStart(job, configuration) {
   });
 }
 
-async function inFrame({ engine, frameUrl }, work) {
+export async function inFrame({ engine, frameUrl }, work) {
   const frame = Object.assign(document.createElement("iframe"), { src: frameUrl, hidden: true });
   await new Promise((resolve) => {
     frame.onload = resolve;

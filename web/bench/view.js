@@ -3,7 +3,7 @@
 import { CATALOGUE } from "../app/model/catalogue.js";
 import { checkSupport } from "../client/support.js";
 import { describe, summarize } from "./describe.js";
-import { runBenchmark } from "./run.js";
+import { inFrame, runBenchmark } from "./run.js";
 
 // A visitor's GPU may be small, so these keep webmoe's default memory budget.
 const RUNS = {
@@ -21,7 +21,6 @@ const RUNS = {
   wllama: { label: "wllama", engine: "wllama", settings: {} },
 };
 const COMMON = { repeats: 3, limitSeconds: 1800, frameUrl: "frame.html" };
-const PIECE = /\.part\d+of(\d+)$/;
 
 const form = document.querySelector("form");
 const { address, files, start, copy } = form.elements;
@@ -35,17 +34,17 @@ async function measure() {
   if (!choices.has("run") || !choices.has("measure")) {
     throw new Error("Choose at least one engine and one measure.");
   }
+  const measures = choices.getAll("measure");
   const source = files.files.length > 0 ? [...files.files] : address.value;
-  // An address's query may hold a key, and the report is meant for sharing.
-  const name = files.files[0]?.name ?? new URL(source).pathname.split("/").at(-1);
+  const parts = measures.some((name) => name !== "bandwidth") ? await findParts(source) : [];
   const results = [];
-  report = [`${name.replace(PIECE, "")} on ${support.gpu.name}`, navigator.userAgent];
+  report = [`${nameOf(parts)} on ${support.gpu.name}`, navigator.userAgent];
   table.tBodies[0].replaceChildren();
 
   for (const { label, engine, settings } of choices.getAll("run").map((name) => RUNS[name])) {
     say(`Measuring ${label}. A download comes first, if the model is new here.`);
-    const job = { ...COMMON, engine, settings, measures: choices.getAll("measure") };
-    job.source = engine === "wllama" ? await asFiles(source) : source;
+    const job = { ...COMMON, engine, settings, measures };
+    job.source = engine === "wllama" ? await asBlobs(parts, source) : source;
     if (engine === "webmoe") job.settings = { ...settings, onProgress: sayDownload(label) };
     await runBenchmark(job, (figures) => {
       const result = { run: label, engine, ...figures };
@@ -65,21 +64,31 @@ function sayDownload(label) {
   };
 }
 
-/** wllama cannot join a site's pieces, and would leave its own copy of a URL on the disk. */
-async function asFiles(source) {
-  if (typeof source !== "string") {
-    if (!PIECE.test(source[0].name)) return source;
-    const inOrder = (a, b) => a.name.localeCompare(b.name, "en", { numeric: true });
-    return [new File(source.toSorted(inOrder), "model.gguf")];
-  }
-  const count = Number(source.match(PIECE)?.[1] ?? 1);
-  const pieces = [];
-  for (let number = 1; number <= count; number++) {
-    const response = await fetch(source.replace(PIECE, `.part${number}of${count}`));
-    if (!response.ok) throw new Error(`${response.url} answered ${response.status}.`);
-    pieces.push(await response.blob());
-  }
-  return [new File(pieces, "model.gguf")];
+async function findParts(source) {
+  say("Reading the model's header.");
+  const { parts } = await inFrame({ ...COMMON, engine: "webmoe" }, ({ inspect }) =>
+    inspect(source),
+  );
+  return parts;
+}
+
+/** An address's query may hold a key, and the report is meant for sharing. */
+function nameOf([[first] = ["No model"]]) {
+  const name = URL.parse(first)?.pathname.split("/").at(-1) ?? first;
+  return name.replace(/\.part\d+of\d+$/i, "");
+}
+
+/** wllama cannot join pieces, and would leave its own copy of a URL on the disk. */
+function asBlobs(parts, source) {
+  const read =
+    typeof source === "string" ? download : (name) => source.find((file) => file.name === name);
+  return Array.fromAsync(parts, async (pieces) => new Blob(await Array.fromAsync(pieces, read)));
+}
+
+async function download(url) {
+  const response = await fetch(url);
+  if (!response.ok) throw new Error(`${response.url} answered ${response.status}.`);
+  return response.blob();
 }
 
 function addRow({ run, measure, tables }, { headline, details }) {

@@ -3,6 +3,8 @@
 const webmoe = await import(new URL("../webmoe.js", document.baseURI).href);
 const POLL_MILLISECONDS = 100;
 
+export const { inspect } = webmoe;
+
 export async function bandwidth() {
   const { read, matvec } = await webmoe.bandwidth();
   return Object.entries({ read, ...matvec }).map(([kernel, bytesPerSecond]) => ({

@@ -12,6 +12,8 @@ from webmoe.weights.runtime import JsException, new_buffer
 
 
 class Store(ABC):
+    parts: list[list[str]]  # for each GGUF file, the URLs or names of its pieces; all in order
+
     def __init__(self, name: str, header: Header, size_bytes: int, entry: CacheEntry) -> None:
         self.id = entry.id  # as `list_cached` gives it
         self.name = name

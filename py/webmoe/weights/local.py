@@ -17,10 +17,13 @@ HEADER_READ_BYTES = 2**21
 
 
 class LocalStore(Store):
-    def __init__(self, runtime: Any, parts: Sequence[Part], blobs: Sequence[Any]) -> None:
+    def __init__(
+        self, runtime: Any, parts: Sequence[Part], blobs: Sequence[Any], names: Sequence[list[str]]
+    ) -> None:
         name, size_bytes = model_name(parts[0].name), sum(blob.size for blob in blobs)
         entry = CacheEntry.named_after(runtime, [name, size_bytes])  # holds only notes
         super().__init__(name, join_parts(parts), size_bytes, entry)
+        self.parts = list(names)
         self.source = runtime.Blobs.new(to_js(blobs), new_readers(runtime, blobs=blobs))
 
     async def prepare(self, order: Sequence[Sequence[Span]]) -> None:
@@ -79,8 +82,9 @@ async def open_local(runtime: Any, files: Sequence[Any]) -> LocalStore:
             for blob, name in zip(blobs, (names[group[0]] for group in groups), strict=True)
         )
     )
-    order = sorted(range(len(parts)), key=lambda index: parts[index].index)
-    return LocalStore(runtime, [parts[index] for index in order], [blobs[index] for index in order])
+    pieces = [[names[index] for index in group] for group in groups]
+    in_order = sorted(zip(parts, blobs, pieces, strict=True), key=lambda each: each[0].index)
+    return LocalStore(runtime, *zip(*in_order, strict=True))
 
 
 async def _read(blob: Any, name: str, start: int, size: int) -> bytes:

@@ -39,6 +39,7 @@ class RemoteStore(Store):
         super().__init__(
             model_name(file_name(model.url)), model.header, sum(map(sum, sizes)), entry
         )
+        self.parts = [[file.url for file in part.files] for part in model.parts]
         self._is_new = not model.cached_as
         self._runtime = runtime
         self._network = network

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import tiny
-from gguf_samples import finish
+from gguf_samples import split
 from store_fixtures import picked
 
 
@@ -34,15 +34,8 @@ def complete(tab, expected):
 
 @pytest.fixture(scope="module")
 def split_files(model, tmp_path_factory):
-    folder, reader = tmp_path_factory.mktemp("split"), gguf.GGUFReader(model.gguf())
-    writer = gguf.GGUFWriter(folder / "model.gguf", "granitemoe", split_max_tensors=12)
-    for key, field in reader.fields.items():
-        if not key.startswith(("GGUF.", "general.architecture")):
-            writer.add_key_value(key, field.contents(), *field.types)
-    for tensor in reader.tensors:
-        writer.add_tensor(tensor.name, tensor.data)
-    finish(writer)
-    return {path.name: path.read_bytes() for path in sorted(folder.iterdir())}
+    parts = split(model.gguf(), tmp_path_factory.mktemp("split"))
+    return {path.name: path.read_bytes() for path in parts}
 
 
 def test_a_split_model_from_another_origin_is_private_then_cached(tab, away, split_files, complete):
