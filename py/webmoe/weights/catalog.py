@@ -116,11 +116,13 @@ async def _read_header(network: Network, pieces: Sequence[RemoteFile], alone: bo
     first, seen = pieces[0], bytearray()
 
     async def read(start: int, size: int) -> bytes:
-        ahead = min(max(start, FIRST_READ_BYTES), LONGEST_READ_AHEAD_BYTES)
-        content = await first.read(start, max(size, ahead)) if start else first.beginning
-        seen.extend(content)
-        network.on_progress({"phase": "header", "loaded": network.traffic.bytes, "total": 0})
-        return content
+        while (missing := start + size - len(seen)) > 0:
+            ahead = min(max(start, FIRST_READ_BYTES), LONGEST_READ_AHEAD_BYTES)
+            if not (content := await _read_one_piece(pieces, len(seen), max(missing, ahead))):
+                break
+            seen.extend(content)
+            network.on_progress({"phase": "header", "loaded": network.traffic.bytes, "total": 0})
+        return bytes(seen[start:])
 
     sizes = [file.facts.size_bytes for file in pieces]
     if None in sizes and len(pieces) > 1:
@@ -132,8 +134,18 @@ async def _read_header(network: Network, pieces: Sequence[RemoteFile], alone: bo
     size_bytes = None if None in sizes else sum(filter(None, sizes))
     parsed = await read_part(read, first.name, size_bytes, string_skipper(network.runtime))
     if not alone:
-        first.close()
+        for piece in pieces:
+            piece.close()
     return RemotePart(pieces, parsed, bytes(memoryview(seen)[: parsed.header_bytes]))
+
+
+async def _read_one_piece(pieces: Sequence[RemoteFile], start: int, size: int) -> bytes:
+    """Some of the bytes from `start` on, which counts through all the pieces."""
+    for piece in pieces:
+        if (piece_bytes := piece.facts.size_bytes) is None or start < piece_bytes:
+            return await piece.read(start, size) if start else piece.beginning
+        start -= piece_bytes
+    return b""
 
 
 async def _parse_saved(network: Network, header: bytes, name: str) -> Part:
