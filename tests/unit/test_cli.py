@@ -21,6 +21,7 @@ from gguf import GGUFWriter
 
 import tiny
 from bundler.tools import ROOT
+from gguf_samples import finish
 from harness.command import Command
 from webmoe.cli import publish as publishing
 from webmoe.cli.bench import Benchmark, Measure, Run
@@ -35,10 +36,7 @@ def small_gguf():
         writer = GGUFWriter(file.name, "llama")
         writer.add_description("A header that is longer than a piece. " * 30)
         writer.add_tensor("values", np.random.default_rng(0).random(320, np.float32))
-        writer.write_header_to_file()
-        writer.write_kv_data_to_file()
-        writer.write_tensors_to_file()
-        writer.close()
+        finish(writer)
         return file.read()
 
 
@@ -114,10 +112,32 @@ def test_a_missing_browser_is_named_with_its_install_command(site, model):
     assert "apt-get install chromium" in done.stderr and "Traceback" not in done.stderr
 
 
+def write_parts(folder):
+    """Three, of which the first is the shortest."""
+    writer = GGUFWriter(folder / "m.gguf", "llama", split_max_tensors=1)
+    for size in (10, 900, 300):
+        writer.add_tensor(f"values.{size}", np.arange(size, dtype=np.float32))
+    finish(writer)
+    return sorted(folder.glob("m-*.gguf"))
+
+
+def test_what_a_browser_would_refuse_is_not_published(site, tmp_path):
+    alone = write_parts(tmp_path)[0].rename(tmp_path / "alone.gguf")
+    finish(GGUFWriter(foreign := tmp_path / "foreign.gguf", "bert"))
+    for file, cause in ((alone, "part 2 is missing"), (foreign, "architecture is 'bert'")):
+        with pytest.raises(WebmoeError, match=cause):
+            publishing.publish(site, tmp_path / "out", str(file))
+
+
+def test_a_published_site_is_refused_as_the_one_to_publish(webmoe, tmp_path):
+    assert webmoe.run("build", tmp_path / "out").returncode == 0
+    webmoe.environment["WEBMOE_SITE"] = str(tmp_path / "out")
+    done = webmoe.run("build", tmp_path / "again")
+    assert done.returncode == 1 and "Unset WEBMOE_SITE" in done.stderr
+
+
 def test_any_part_of_a_split_model_finds_the_others(tmp_path):
-    parts = [tmp_path / f"m-0000{number}-of-00003.gguf" for number in (1, 2, 3)]
-    for part in parts:
-        part.write_bytes(CONTENT)
+    parts = write_parts(tmp_path)
     assert list(find_model(str(parts[1])).files) == parts
     parts[2].unlink()
     with pytest.raises(WebmoeError, match=parts[2].name):
@@ -187,6 +207,13 @@ def test_a_hub_id_is_found_in_its_address(prefix):
     assert parse_hub_id(f"{prefix}owner/Name-1.5B/tree/main") == "owner/Name-1.5B"
 
 
+def test_a_checkpoint_in_the_hubs_cache_has_its_repositorys_name(tmp_path, monkeypatch):
+    monkeypatch.setenv("WEBMOE_CACHE", str(tmp_path / "cache"))
+    folder = tmp_path / "models--acme--tiny-moe" / "snapshots" / ("a1" * 20)
+    shutil.copytree(tiny.build("mixtral").checkpoint, folder)
+    assert find_model(str(folder)).name == "tiny-moe"
+
+
 def test_a_checkpoint_is_converted_once_and_again_when_it_changes(tmp_path, monkeypatch):
     monkeypatch.setenv("WEBMOE_CACHE", str(tmp_path / "cache"))
     checkpoint = shutil.copytree(tiny.build("mixtral").checkpoint, tmp_path / "checkpoint")
@@ -219,10 +246,9 @@ def published_files(site, argument):
 
 def test_the_first_piece_of_a_built_split_model_leads_to_all(site, tmp_path, monkeypatch):
     monkeypatch.setattr(publishing, "PIECE_BYTES", 1000)
-    (tmp_path / "m-00001-of-00002.gguf").write_bytes(CONTENT)
-    (tmp_path / "m-00002-of-00002.gguf").write_bytes(longer := CONTENT + bytes(3000))
-    files = published_files(site, tmp_path / "m-00002-of-00002.gguf")
-    assert b"".join(file.read_bytes() for file in files) == CONTENT + longer
+    parts = write_parts(tmp_path)
+    files = published_files(site, parts[1])
+    assert b"".join(map(Path.read_bytes, files)) == b"".join(map(Path.read_bytes, parts))
 
 
 def test_build_cuts_large_pieces_anew(site, tmp_path, monkeypatch):

@@ -2,17 +2,18 @@
 
 import hashlib
 import os
+import re
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 from urllib.parse import quote, unquote
 
 from webmoe.cli.locations import is_address, parse_hub_id, typed_path
 from webmoe.errors import WebmoeError
-from webmoe.weights.gguf import read_part
+from webmoe.models import architecture_of
+from webmoe.weights.gguf import Part, join_parts, read_part
 from webmoe.weights.sources import group_pieces, is_model_file, model_name, siblings, without_piece
 
 DEFAULT_MODEL = "ibm-granite/granite-3.1-1b-a400m-instruct"
@@ -78,7 +79,7 @@ def find_model(argument: str) -> LocalModel:
     """`argument` is a GGUF file, a checkpoint folder or a Hub id."""
     path = typed_path(argument)
     if argument and path.is_dir():
-        return _converted(str(path), path.resolve().name, _folder_identity(path.resolve()))
+        return _converted(str(path), _folder_name(path.resolve()), _folder_identity(path.resolve()))
     if path.is_file() or (is_model_file(path.name) and not is_address(argument)):
         return _gguf_model(path)
     if hub_id := parse_hub_id(argument):
@@ -109,21 +110,28 @@ def _gguf_model(path: Path) -> LocalModel:
     names = [unquote(name) for name in siblings(quote(path.name))]
     model = LocalModel(model_name(path.name), tuple(map(path.with_name, names)))
     try:
-        for part in model.parts:
-            _check_header(part)
+        parts = [_read_header(part) for part in model.parts]
     except OSError as error:
         raise WebmoeError("no-model", f"Cannot read {error.filename}: {error.strerror}.") from error
+    architecture_of(join_parts(parts))  # refuses here what a visitor's browser would
     return model
 
 
-def _check_header(part: LocalPart) -> None:
-    """Refuses a file that a browser would, before it is served or published."""
-
+def _read_header(part: LocalPart) -> Part:
     async def read(offset: int, size: int) -> bytes:
         return part.read(offset, max(size, _READ_BYTES))
 
-    with suppress(StopIteration):  # `read` never waits, so one step runs all of it
+    try:
         read_part(read, str(part.pieces[0]), part.size_bytes).send(None)
+    except StopIteration as done:
+        return cast(Part, done.value)
+    raise AssertionError("`read` never waits, so one step runs all of it")
+
+
+def _folder_name(folder: Path) -> str:
+    """In the Hub's cache, a checkpoint's folder is named for its commit."""
+    cached = re.search(r"/models--[^/]+--([^/]+)/snapshots/[^/]+$", folder.as_posix())
+    return cached[1] if cached else folder.name
 
 
 def _folder_identity(folder: Path) -> str:

@@ -10,13 +10,12 @@ from pathlib import Path
 from urllib.parse import quote
 
 from webmoe.cli.models import LocalModel, find_model
-from webmoe.cli.site import DESCRIPTION
+from webmoe.cli.site import DESCRIPTION, MANIFEST
 from webmoe.errors import WebmoeError
 from webmoe.weights.sources import MAX_FILES
 
 PIECE_BYTES = 96 << 20  # GitHub refuses a file of 100 MiB
 PAGES_LIMIT_BYTES = 10**9
-MANIFEST = ".webmoe-build.json"  # lists what a build wrote, which is all that the next may remove
 MANIFEST_VERSION = 1
 
 
