@@ -76,8 +76,9 @@ function chooseFirstModel({ picker, session, settings }, { served }) {
   const bundled = picker.bundled.value;
   const isSameSite = settings.lastBundledUrl.value === (bundled?.url ?? null);
   settings.lastBundledUrl.value = bundled?.url ?? null;
+  if (!isSameSite && !session.model.value) settings.lastModel.value = null;
   if (picker.suggested.value || session.model.value) return;
-  const usual = (isSameSite && settings.lastModel.value) || (served && bundled);
+  const usual = settings.lastModel.value || (served && bundled);
   if (usual && served && usual.url === bundled?.url) session.start(usual);
   else if (usual) session.reopen(usual);
   else if (bundled) session.propose(bundled);

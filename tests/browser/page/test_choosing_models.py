@@ -99,6 +99,28 @@ def test_the_next_visit_starts_the_same_model_unless_its_download_was_paused(ope
     assert tab.calls("load") == []
 
 
+def test_a_site_never_starts_the_model_of_its_neighbour_or_its_predecessor(open_tab, pages):
+    pages.sites["renewed"] = pages.sites["neighbour"] = pages.sites["bundled"]
+    first = open_tab("renewed/")
+    first.ask("Hi")
+    for _ in range(2):
+        tab = open_tab("neighbour/", beside=first)
+        expect(tab.page.get_by_text("Your first message starts")).to_be_visible()
+    open_tab("renewed/", beside=first).wait_until_ready()
+    pages.sites["renewed"] = pages.sites["plain"]
+    for _ in range(2):
+        tab = open_tab("renewed/", beside=first)
+        tab.wait_for("document.body.textContent.includes('Fits whole')")
+        assert tab.calls("load") == []
+
+
+def test_a_model_from_a_link_is_named_without_its_escapes(open_tab):
+    tab = open_tab("plain/")
+    tab.page.get_by_label("Link or Hugging Face name").fill("https://a.example/%C3%A9%20+5%.gguf?k")
+    tab.button("Add").click()
+    expect(tab.dialog).to_contain_text("é +5%")
+
+
 def test_a_failed_download_can_be_resumed(open_tab):
     tab = open_tab(
         download={"state": "failed", "loaded": 1e8, "total": 8e8, "error": "No network."}

@@ -1,5 +1,6 @@
 import { batch, computed, signal } from "@preact/signals";
 import { CATALOGUE } from "./catalogue.js";
+import { nameOfAddress, nameOfFile } from "./names.js";
 
 /** Choosing a model. Only its header is read until the user has seen what it takes. */
 export class Picker {
@@ -42,12 +43,12 @@ export class Picker {
 
   /** `address` is a URL or a Hugging Face name. */
   considerAddress(address) {
-    return this.consider({ name: nameOf(address.trim()), url: address.trim() });
+    return this.consider({ name: nameOfAddress(address.trim()), url: address.trim() });
   }
 
   /** `files` are one GGUF file, or all the parts of a split one. */
   considerFiles(files) {
-    return this.consider({ name: nameOf(files[0].name), files });
+    return this.consider({ name: nameOfFile(files[0].name), files });
   }
 
   /** `isRepeat` if the user has had this model before, and does not expect a download. */
@@ -93,10 +94,4 @@ export class Picker {
       .map(({ name, url, sizeBytes }) => ({ name, url, sizeBytes, about: "Added by you." }));
     return [...bundled, ...added, ...hosted];
   }
-}
-
-/** The last part of an address, less its ".gguf" and its number in a split model. */
-function nameOf(address) {
-  const last = address.split(/[?#]/)[0].split("/").findLast(Boolean) ?? address;
-  return last.replace(/(-\d+-of-\d+)?\.gguf(\.part\d+of\d+)?$/i, "");
 }

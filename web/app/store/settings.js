@@ -15,6 +15,8 @@ export function createSettings() {
   const setting = (name, initial) => storedSignal("localStorage", name, initial);
   // Another tab's choice does not change this tab's engine, so it waits for the next visit.
   const ofEngine = (name) => storedSignal("localStorage", name, null, { followsTabs: false });
+  // The sites of one owner on GitHub Pages share an origin, and each brings its own model.
+  const ofSite = (name) => setting(`${name}:${new URL(".", document.baseURI).pathname}`, null);
   return {
     sampling: Object.fromEntries(SAMPLING.map((name) => [name, setting(name, null)])),
     systemPrompt: setting("systemPrompt", "You are a helpful assistant."),
@@ -22,8 +24,8 @@ export function createSettings() {
     contextLength: ofEngine("contextLength"),
     gpuMemory: ofEngine("gpuMemory"),
     theme: setting("theme", "system"),
-    lastModel: setting("lastModel", null),
-    lastBundledUrl: setting("lastBundledUrl", null),
+    lastModel: ofSite("lastModel"),
+    lastBundledUrl: ofSite("lastBundledUrl"),
   };
 }
 

@@ -87,12 +87,7 @@ function OtherModel() {
         spellcheck={false}
       />
       <Button type="submit">Add</Button>
-      <FileButton
-        icon={FolderOpen}
-        accept=".gguf"
-        multiple
-        onFiles={(files) => picker.considerFiles(files)}
-      >
+      <FileButton icon={FolderOpen} multiple onFiles={(files) => picker.considerFiles(files)}>
         Open a file
       </FileButton>
     </form>
