@@ -2,6 +2,7 @@
 
 import json
 import sys
+from itertools import pairwise
 
 import pytest
 
@@ -53,6 +54,17 @@ def test_bench_measures_both_engines_and_a_failure_loses_nothing(webmoe):
     ]
     assert 0 < results[4]["hitRate"] < 1
     assert "x wllama's speed" in done.stderr
+
+
+def test_both_engines_take_pieces_that_cut_the_header(webmoe, tmp_path):
+    content = chat_model().path.read_bytes()
+    for number, (start, end) in enumerate(pairwise([0, 20, 3000, 9000, len(content)]), 1):
+        (piece := tmp_path / f"chat.gguf.part{number}of4").write_bytes(content[start:end])
+    options = ["--model", piece, "--system=", "--max-tokens", REPLY_TOKENS]
+    done = webmoe.run("ask", MESSAGES[0]["content"], *options)
+    assert done.stdout == chat_model().reply + "\n", done.stderr
+    done = webmoe.run("bench", "--model", piece, "--run=wllama", "--measure=decode", "--repeats=1")
+    assert done.returncode == 0 and "tokens/s" in done.stdout, done.stdout
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
@@ -119,7 +131,7 @@ def test_the_benchmark_page_takes_the_last_model_given_and_copies_no_key(
     page.get_by_text("Done, on").wait_for(timeout=120_000)
     page.get_by_role("button", name="Copy").click()
     copied = page.evaluate("navigator.clipboard.readText()")
-    assert copied.startswith("chat.gguf on") and "tokens/s" in copied and "SECRET" not in copied
+    assert copied.startswith("chat on") and "tokens/s" in copied and "SECRET" not in copied
 
 
 @pytest.mark.parametrize("given", ["address", "files"])

@@ -1,5 +1,6 @@
 // Takes one engine through the chosen measures on one model.
 
+import { asBlobs } from "./blobs.js";
 import { Bench, GREETING, MEASURES, median } from "./measures.js";
 
 const START_CONTEXT_TOKENS = 1024;
@@ -7,7 +8,7 @@ const START_CONTEXT_TOKENS = 1024;
 /**
  * Calls `onResult` for each measure as it ends, with its figures or its `error`.
  * `job` has `source`, `engine`, `settings`, `measures`, `repeats`, `limitSeconds` for each step,
- * and `frameUrl`.
+ * and `frameUrl`. With the `parts` that `findParts` gives, the engine gets the model as blobs.
  */
 export async function runBenchmark(job, onResult) {
   const attempt = async (measure, work) => {
@@ -29,10 +30,19 @@ export async function runBenchmark(job, onResult) {
   const wantsStart = job.measures.includes("start");
   if (onModel.length === 0 && !wantsStart) return;
 
-  const forStart = await inFrame(job, (module) => measureLoaded(job, module, onModel, attempt));
+  const ready = { ...job };
+  const join = async () => {
+    ready.source = await asBlobs(job.parts, job.source);
+  };
+  if (job.parts && !(await attempt("load", join))) return;
+  const forStart = await inFrame(job, (module) => measureLoaded(ready, module, onModel, attempt));
   if (forStart && wantsStart) {
-    await attempt("start", () => median("ms", job.repeats, () => timeStart(job, forStart)));
+    await attempt("start", () => median("ms", job.repeats, () => timeStart(ready, forStart)));
   }
+}
+
+export async function findParts(source, frameUrl) {
+  return (await inFrame({ engine: "webmoe", frameUrl }, ({ inspect }) => inspect(source))).parts;
 }
 
 /** Leaves the model in the engine's cache. Gives the configuration for timing a start. */
@@ -75,7 +85,7 @@ function timeStart(job, configuration) {
   });
 }
 
-export async function inFrame({ engine, frameUrl }, work) {
+async function inFrame({ engine, frameUrl }, work) {
   const frame = Object.assign(document.createElement("iframe"), { src: frameUrl, hidden: true });
   await new Promise((resolve) => {
     frame.onload = resolve;

@@ -1,9 +1,10 @@
 // The benchmark as a page: anyone can measure their own machine and copy the result.
 
 import { CATALOGUE } from "../app/model/catalogue.js";
+import { nameOfAddress, nameOfFile } from "../app/model/names.js";
 import { checkSupport } from "../client/support.js";
 import { describe, summarize } from "./describe.js";
-import { inFrame, runBenchmark } from "./run.js";
+import { findParts, runBenchmark } from "./run.js";
 
 // A visitor's GPU may be small, so these keep webmoe's default memory budget.
 const RUNS = {
@@ -36,15 +37,19 @@ async function measure() {
   }
   const measures = choices.getAll("measure");
   const source = files.files.length > 0 ? [...files.files] : address.value;
-  const parts = measures.some((name) => name !== "bandwidth") ? await findParts(source) : [];
+  const needsModel = measures.some((name) => name !== "bandwidth");
+  say("Reading the model's header.");
+  const parts = needsModel ? await findParts(source, COMMON.frameUrl) : [];
+  const nameOf = typeof source === "string" ? nameOfAddress : nameOfFile;
+  const name = needsModel ? nameOf(parts[0][0]) : "No model";
   const results = [];
-  report = [`${nameOf(parts)} on ${support.gpu.name}`, navigator.userAgent];
+  report = [`${name} on ${support.gpu.name}`, navigator.userAgent];
   table.tBodies[0].replaceChildren();
 
   for (const { label, engine, settings } of choices.getAll("run").map((name) => RUNS[name])) {
     say(`Measuring ${label}. A download comes first, if the model is new here.`);
-    const job = { ...COMMON, engine, settings, measures };
-    job.source = engine === "wllama" ? await asBlobs(parts, source) : source;
+    const job = { ...COMMON, source, engine, settings, measures };
+    if (engine === "wllama") job.parts = parts; // of a URL, it would leave a copy on the disk
     if (engine === "webmoe") job.settings = { ...settings, onProgress: sayDownload(label) };
     await runBenchmark(job, (figures) => {
       const result = { run: label, engine, ...figures };
@@ -62,33 +67,6 @@ function sayDownload(label) {
     const percent = Math.floor((100 * loaded) / total);
     say(percent < 100 ? `Downloading the model: ${percent}%` : `Measuring ${label}.`);
   };
-}
-
-async function findParts(source) {
-  say("Reading the model's header.");
-  const { parts } = await inFrame({ ...COMMON, engine: "webmoe" }, ({ inspect }) =>
-    inspect(source),
-  );
-  return parts;
-}
-
-/** An address's query may hold a key, and the report is meant for sharing. */
-function nameOf([[first] = ["No model"]]) {
-  const name = URL.parse(first)?.pathname.split("/").at(-1) ?? first;
-  return name.replace(/\.part\d+of\d+$/i, "");
-}
-
-/** wllama cannot join pieces, and would leave its own copy of a URL on the disk. */
-function asBlobs(parts, source) {
-  const read =
-    typeof source === "string" ? download : (name) => source.find((file) => file.name === name);
-  return Array.fromAsync(parts, async (pieces) => new Blob(await Array.fromAsync(pieces, read)));
-}
-
-async function download(url) {
-  const response = await fetch(url);
-  if (!response.ok) throw new Error(`${response.url} answered ${response.status}.`);
-  return response.blob();
 }
 
 function addRow({ run, measure, tables }, { headline, details }) {

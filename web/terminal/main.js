@@ -1,7 +1,7 @@
 // The page that `webmoe ask` and `webmoe bench` open in a headless browser.
 
 import { describe } from "../bench/describe.js";
-import { runBenchmark } from "../bench/run.js";
+import { findParts, runBenchmark } from "../bench/run.js";
 import { runDriven } from "../driven.js";
 
 const inSite = (path) => new URL(`../${path}`, location.href).href;
@@ -15,8 +15,11 @@ async function ask({ path, options, request }, report) {
   for await (const { choices } of chunks) report("chunk", choices[0]);
 }
 
-function bench({ path, labels, earlier, ...job }, report) {
+async function bench({ path, labels, earlier, ...job }, report) {
   const whole = { ...job, source: path && inSite(path), frameUrl: inSite("bench/frame.html") };
+  if (job.engine === "wllama" && !path.endsWith(".gguf")) {
+    whole.parts = await findParts(whole.source, whole.frameUrl); // it takes no other URL
+  }
   return runBenchmark(whole, (figures) => {
     const result = { ...labels, engine: job.engine, ...figures };
     report("result", { result, text: describe(result, earlier) });
