@@ -9,8 +9,11 @@ import importlib
 import importlib.resources
 import importlib.util
 import sys
+from collections.abc import Awaitable
 from types import ModuleType
 from typing import Any
+
+from webmoe.errors import WebmoeError
 
 
 async def js_module(name: str) -> Any:
@@ -18,7 +21,7 @@ async def js_module(name: str) -> Any:
     if _in_own_worker():
         import webmoe_host
 
-        return await webmoe_host.importRuntime(name)
+        return await _from_site(webmoe_host.importRuntime(name))
 
     from pyodide.code import run_js
 
@@ -31,7 +34,7 @@ async def import_numpy() -> ModuleType:
         if _in_own_worker():
             import webmoe_host
 
-            await webmoe_host.installNumpy()
+            await _from_site(webmoe_host.installNumpy())
         else:
             import pyodide_js
 
@@ -59,6 +62,19 @@ def to_message(value: Any) -> Any:
         return jsnull if item is None else item
 
     return to_js(with_nulls(value))
+
+
+async def _from_site(loading: Awaitable[Any]) -> Any:
+    from pyodide.ffi import JsException
+
+    try:
+        return await loading
+    except JsException as error:
+        raise WebmoeError(
+            "network-failed",
+            f"A part of webmoe did not load from its site ({error}). Check the connection, and "
+            "try again. If the site was updated, reload the page.",
+        ) from error
 
 
 @functools.cache

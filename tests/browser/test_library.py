@@ -209,6 +209,21 @@ def test_the_policy_of_the_page_binds_the_worker(tab):
     assert error["code"] and not requests
 
 
+def test_two_engines_ask_for_json_at_once_after_the_site_was_away(page, page_url):
+    opened(page, page_url).evaluate("""async () => {
+      const engines = await Promise.all([1, 2].map(() => webmoe.load("models/chat.gguf")));
+      const json = { ...request, max_tokens: 3, response_format: { type: "json_object" } };
+      globalThis.askBoth = () => Promise.all(engines.map((e) => e.chat.completions.create(json)));
+    }""")
+    page.context.route("**/grammar.js", lambda route: route.abort())
+    assert page.evaluate("() => failure(askBoth())")["code"] == "network-failed"
+    page.context.unroute("**/grammar.js")
+    answers = page.evaluate("() => askBoth()")
+    assert [answer["choices"][0]["message"]["content"].lstrip()[0] for answer in answers] == [
+        "{"
+    ] * 2
+
+
 @pytest.mark.parametrize("lost", ["python.snapshot", "python-files.json", "pyodide.asm.wasm"])
 def test_a_boot_that_loses_a_file_fails_and_can_be_tried_again(page, page_url, lost):
     opened(page, page_url).context.route(f"**/{lost}", lambda route: route.abort(), times=1)

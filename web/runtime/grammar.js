@@ -4,6 +4,9 @@ import "@mlc-ai/web-xgrammar";
 
 const { xgrammar } = globalThis; // the package has no exports
 
+// Any first call starts its WebAssembly, and two at once would start two that cannot share objects.
+(await xgrammar.Grammar.builtinJSONGrammar()).dispose();
+
 // Its objects live in its own wasm heap: free each when Python has let go of its wrapper.
 const handles = new FinalizationRegistry((handle) => handle.delete());
 
