@@ -170,6 +170,7 @@ class Engine:
     async def reset_fallback(self) -> None:
         async with self._generator.turn():
             self._generator.fallback.reset()
+            await self._generator.rearrange()
 
     async def set_dequantized_cache(self, size_bytes: int) -> None:
         cache = self._generator.cpu_experts.cache

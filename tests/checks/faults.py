@@ -97,6 +97,8 @@ async def device_loss(name):
             assert await tokens_of(engine, prompt, len(tokens)) == tokens
             stats = await engine.stats()
             assert stats["gpu"]["deviceLosses"] == 3 and stats["bytesFetched"] == fetched
+            lose()
+            assert (await engine.profile(2))["decode"]
 
 
 async def validation_error(name):

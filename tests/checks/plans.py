@@ -194,3 +194,9 @@ async def limited_fallback(name):
     assert (await engine.stats())["plan"]["fallbackTokensLeft"] == 4
     assert await tokens_of(engine, prompt, len(tokens)) == tokens
     assert await _transitions(engine) == ("primary", trips, entries + 1, returns + 1)
+
+    stop = (await complete(engine, prompt, 4))["choices"][0]["text"].strip("\ufffd")
+    await engine.activate_fallback(20)
+    stopped = await tokens_of(engine, prompt, 20, stop=stop, plan={"batch_tokens": 16})
+    assert (await engine.stats())["plan"]["fallbackTokensLeft"] == 20 - len(stopped) > 14
+    await engine.reset_fallback()

@@ -79,6 +79,7 @@ class Generator:
         """`arrange` between jobs, when the device may have been lost unnoticed."""
         try:
             await self.arrange()
+            await self.machine.device.read([])  # with nothing to arrange, only this shows a loss
         except Exception as error:
             await self._replace_device(error)
             await self.arrange()
@@ -86,14 +87,19 @@ class Generator:
     def adopt(self, wishes: Wishes) -> None:
         """For the next `arrange`. Wishes that do not fit are refused, and change nothing."""
         wishes = replace(wishes, half_cache=not self.fallback.active)
-        self._program, self.wishes = self._planner.plan(wishes), wishes
+        try:
+            self._program, self.wishes = self._planner.plan(wishes), wishes
+        except WebmoeError as error:
+            if wishes.half_cache:
+                raise
+            raise WebmoeError(error.code, f"The f32 fallback does not fit. {error}") from error
 
     def _change_precision(self) -> None:
         try:
             self.adopt(self.wishes)
-        except WebmoeError as error:
+        except WebmoeError:
             self.fallback.reset()  # or no later request could run either
-            raise WebmoeError(error.code, f"The f32 fallback does not fit. {error}") from error
+            raise
 
     def _shrink(self) -> bool:
         """Lowers the budget. False if the model can do with no less."""
@@ -111,13 +117,16 @@ class Generator:
         machine, output, losses = self.machine, list[int](), 0
         watch = Watch(machine, job.execution, len(job.prompt) + limit)
         substitute = self.cpu_experts.compute if plan.routing == "cpu" else None
+        singly = replace(plan, multi_token=False, batch_tokens=None, readback_interval=1)
         try:
             while len(output) < limit and not (output and output[-1] in job.end_tokens):
                 try:
                     await self.arrange()
                     await watch.begin()
                     sequence = [*job.prompt, *output]
-                    attempt = Attempt(machine, job, plan, watch, substitute)
+                    # A batch would spend a limited fallback on tokens past a stop string.
+                    paced = singly if self.fallback.tokens_left else plan
+                    attempt = Attempt(machine, job, paced, watch, substitute)
                     kept = attempt.rewind(sequence)
                     if not output:
                         report.cached_tokens = kept
