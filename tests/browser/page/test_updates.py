@@ -52,3 +52,15 @@ def test_an_update_is_used_whole_or_not_at_all(open_tab, pages, tmp_path):
     expect(tab.answer_text).to_have_text("The new version.")
     expect(tab.questions).to_have_count(2)
     tab.wait_for("caches.keys().then((names) => names.length === 1)")
+
+
+def test_a_site_inside_another_is_not_reloaded_by_its_first_offline_copy(open_tab, pages, tmp_path):
+    outer = pages.sites["outer"] = shutil.copytree(pages.sites["plain"], tmp_path / "outer")
+    shutil.copytree(pages.sites["bundled"], outer / "inner")
+    first = open_tab("outer/", offline_copy=True)
+    first.wait_for_offline_copy()
+    count_loads = "sessionStorage.loads = Number(sessionStorage.loads ?? 0) + 1"
+    tab = open_tab("outer/inner/", beside=first, offline_copy=True, before=count_loads)
+    tab.wait_for("navigator.serviceWorker.controller.scriptURL.includes('inner')")
+    tab.ask("Hi")
+    assert tab.page.evaluate("sessionStorage.loads") == "1"
