@@ -7,6 +7,7 @@ globalThis.script = {
   inspection: {},
   inspectError: null,
   loadError: null,
+  deleteError: null,
   isCached: true, // as `requireCached` finds it
   holdLoad: false,
   progress: null,
@@ -16,6 +17,7 @@ globalThis.script = {
   reasoning: "",
   tokensPerSecond: 1000,
   holdBudget: false, // as when a request is running
+  holdCount: false, // as when a long text is being tokenized
   holdPrefill: false,
   holdAt: null, // the answer waits once it has this many tokens
   answerError: null, // thrown after the answer's text
@@ -55,6 +57,7 @@ export const defaultGpuMemory = async () => 4e9;
 export const listCached = async () => [...script.cached];
 
 export async function deleteCached(id) {
+  fail(script.deleteError);
   script.cached = script.cached.filter((model) => model.id !== id);
 }
 
@@ -97,7 +100,10 @@ export async function load(source, { signal, onProgress, ...options }) {
     info,
     chat: { completions: { create: async (request, listeners) => answer(request, listeners) } },
     tokenize: async (text) => words(text),
-    countTokens: async ({ messages }) => messages.flatMap(({ content }) => words(content)).length,
+    async countTokens({ messages }) {
+      await waitWhile(() => script.holdCount, unloading.signal);
+      return messages.flatMap(({ content }) => words(content)).length;
+    },
     stats: async () => ({
       experts: { hits: 930, misses: 70 },
       bytesFetched: script.download.loaded,

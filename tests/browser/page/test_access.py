@@ -89,3 +89,18 @@ def test_works_by_keyboard_alone(tab):
     tab_to("Delete")
     expect(tab.saved_chats).to_have_count(0)
     expect(tab.message_box).to_be_focused()
+
+
+def test_the_focus_stays_with_the_versions_and_comes_back_from_an_edit(tab):
+    tab.ask("Hi")
+    for _ in range(2):
+        tab.button("Regenerate").click()
+        tab.wait_for_answer()
+    tab.button("Previous version").press("Enter")
+    expect(tab.answers.last).to_contain_text("2 / 3")
+    expect(tab.button("Previous version")).to_be_focused()
+    tab.page.keyboard.press("Enter")
+    expect(tab.button("Next version")).to_be_focused()
+    tab.button("Edit").click()
+    tab.page.get_by_label("Edit your message").press("Escape")
+    expect(tab.button("Edit")).to_be_focused()

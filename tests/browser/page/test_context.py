@@ -101,3 +101,32 @@ def test_a_full_context_drops_the_oldest_turns_but_not_the_system_prompt_or_file
     assert "precious notes" in turns[0]["content"]
     questions = [message["content"].split()[-1] for message in turns[::2]]
     assert questions == ["Question2", "Question3", "Question4"]
+
+
+def test_a_message_that_is_still_being_measured_does_not_go_to_another_chat(tab):
+    tab.ask("First")
+    tab.button("New chat").click()
+    tab.script(holdCount=True)
+    tab.message_box.fill("Second")
+    tab.message_box.press("Enter")
+    tab.saved_chats.get_by_text("First").click()
+    expect(tab.questions).to_have_text(["First"])
+    tab.script(holdCount=False)
+    tab.page.wait_for_timeout(300)
+    expect(tab.message_box).to_have_value("Second")
+    assert tab.questions.count() == 1
+
+
+def test_editing_removes_a_file_that_proved_too_long_once_the_model_was_there(open_tab):
+    tab = open_tab(holdLoad=True)
+    tab.attach({"book.txt": b"word " * 5000, "note.txt": b"brief"})
+    expect(tab.button("Remove note.txt")).to_be_visible()
+    tab.send("Sum up")
+    tab.script(holdLoad=False)
+    expect(tab.answers.last).to_contain_text("too long")
+    tab.button("Edit").click()
+    tab.button("Remove book.txt").click()
+    tab.button("Send again").click()
+    expect(tab.answer_text).to_have_text("Hello from the model.")
+    prompt = tab.calls("create")[0]["messages"][-1]["content"]
+    assert "brief" in prompt and "book.txt" not in prompt

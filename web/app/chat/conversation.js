@@ -35,7 +35,7 @@ export class Conversation {
     this.#ask({ parentId: this.#chats.path.value.at(-1)?.id ?? null, content, attachments });
   }
 
-  edit({ parentId, attachments }, content) {
+  edit({ parentId }, { content, attachments }) {
     this.#ask({ parentId, content, attachments });
   }
 

@@ -49,7 +49,7 @@ export class Draft {
     } catch (error) {
       // Anything else will fail the answer too, which reports it and keeps the message.
       if (!(error instanceof TooLongError)) return true;
-      this.problem.value = error;
+      if (question.attachments === this.attachments.value) this.problem.value = error;
       return false;
     }
   }

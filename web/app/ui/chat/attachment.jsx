@@ -6,13 +6,13 @@ import { IconButton } from "../parts/buttons.jsx";
 
 const CHARACTERS_PER_TOKEN = 4; // a guess, for as long as there is no tokenizer to ask
 
-export function Attachment({ name, detail, children }) {
+export function Attachment({ name, detail, onRemove }) {
   return (
     <li class="attachment">
       <FileText />
       <span class="ellipsis">{name}</span>
       {detail && <span class="hint">{detail}</span>}
-      {children}
+      {onRemove && <IconButton icon={X} label={`Remove ${name}`} onClick={onRemove} />}
     </li>
   );
 }
@@ -29,9 +29,6 @@ export function DraftAttachment({ attachment }) {
     });
   });
   const guess = `about ${counted(Math.ceil(text.length / CHARACTERS_PER_TOKEN), "token")}`;
-  return (
-    <Attachment name={name} detail={tokens.value === null ? guess : counted(tokens.value, "token")}>
-      <IconButton icon={X} label={`Remove ${name}`} onClick={() => draft.detach(attachment)} />
-    </Attachment>
-  );
+  const detail = tokens.value === null ? guess : counted(tokens.value, "token");
+  return <Attachment name={name} detail={detail} onRemove={() => draft.detach(attachment)} />;
 }

@@ -21,8 +21,10 @@ export function Composer() {
     if (draft.attachments.value.length > 0 && session.engine.value) draft.check(chats.path.peek());
   });
   const send = async () => {
-    if (!canSend || !(await draft.check(chats.path.value)) || draft.isEmpty.value) return;
-    conversation.send(draft.take());
+    const path = chats.path.value;
+    if (!canSend || !(await draft.check(path)) || draft.isEmpty.value) return;
+    // The check can take seconds. If another chat was opened meanwhile, the draft stays.
+    if (chats.path.value.at(-1)?.id === path.at(-1)?.id) conversation.send(draft.take());
   };
   const stop = () => conversation.stop();
   const onPaste = (event) => {

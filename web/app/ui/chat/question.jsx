@@ -1,5 +1,6 @@
 import { useSignal } from "@preact/signals";
 import { Pencil } from "lucide-preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { useApp } from "../context.js";
 import { Button, CopyButton, IconButton } from "../parts/buttons.jsx";
 import { MessageBox } from "../parts/fields.jsx";
@@ -7,23 +8,21 @@ import { Attachment } from "./attachment.jsx";
 import { Versions } from "./versions.jsx";
 
 export function Question({ message }) {
-  const editing = useSignal(false);
+  const editing = useSignal(null); // false once an edit has ended
+  const article = useRef();
   const toggleEditing = () => {
     editing.value = !editing.value;
   };
+  useLayoutEffect(() => {
+    if (editing.value === false) article.current.querySelector('[aria-label="Edit"]').focus();
+  }, [editing.value]);
   return (
-    <article class="message question" aria-label="You">
-      {message.attachments?.length > 0 && (
-        <ul class="attachments">
-          {message.attachments.map((attachment) => (
-            <Attachment key={attachment} name={attachment.name} />
-          ))}
-        </ul>
-      )}
+    <article ref={article} class="message question" aria-label="You">
       {editing.value ? (
         <Editor message={message} onEnd={toggleEditing} />
       ) : (
         <>
+          <Attachments attachments={message.attachments} />
           <p class="bubble" dir="auto">
             {message.content}
           </p>
@@ -38,17 +37,34 @@ export function Question({ message }) {
   );
 }
 
+function Attachments({ attachments, onRemove }) {
+  if (!attachments?.length) return null;
+  const draw = (attachment) => (
+    <Attachment
+      key={attachment}
+      name={attachment.name}
+      onRemove={onRemove && (() => onRemove(attachment))}
+    />
+  );
+  return <ul class="attachments">{attachments.map(draw)}</ul>;
+}
+
 function Editor({ message, onEnd }) {
   const { conversation } = useApp();
   const text = useSignal(message.content);
-  const isEmpty = !text.value.trim() && !message.attachments?.length;
+  const kept = useSignal(message.attachments ?? []);
+  const isEmpty = !text.value.trim() && kept.value.length === 0;
+  const remove = (attachment) => {
+    kept.value = kept.value.filter((other) => other !== attachment);
+  };
   const submit = () => {
     if (isEmpty) return;
     onEnd();
-    conversation.edit(message, text.value.trimEnd());
+    conversation.edit(message, { content: text.value.trimEnd(), attachments: kept.value });
   };
   return (
     <div class="message-box">
+      <Attachments attachments={kept.value} onRemove={remove} />
       <MessageBox aria-label="Edit your message" text={text} onSubmit={submit} onEscape={onEnd} />
       <div class="row end">
         <Button onClick={onEnd}>Cancel</Button>

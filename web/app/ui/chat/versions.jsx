@@ -10,13 +10,24 @@ export function Versions({ message }) {
   const index = versions.findIndex(({ id }) => id === message.id);
   const stepTo = (version) => ({
     disabled: !version,
-    onClick: () => chats.showBranch(version.id),
+    onClick: ({ currentTarget }) => {
+      chats.showBranch(version.id);
+      requestAnimationFrame(() => focusArrow(version, currentTarget.ariaLabel));
+    },
   });
   return (
-    <span class="versions">
+    <span class="versions" id={`versions-${message.id}`}>
       <IconButton icon={ChevronLeft} label="Previous version" {...stepTo(versions[index - 1])} />
       {index + 1} / {versions.length}
       <IconButton icon={ChevronRight} label="Next version" {...stepTo(versions[index + 1])} />
     </span>
   );
+}
+
+/** Each version is drawn anew, so the arrow that was pressed is gone. */
+function focusArrow({ id }, label) {
+  const arrows = [
+    ...(document.getElementById(`versions-${id}`)?.querySelectorAll(":enabled") ?? []),
+  ];
+  (arrows.find(({ ariaLabel }) => ariaLabel === label) ?? arrows[0])?.focus();
 }
