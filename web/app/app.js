@@ -12,6 +12,7 @@ import { Notices } from "./notices.js";
 import { keepOffline } from "./offline.js";
 import { ChatDatabase } from "./store/database.js";
 import { createSettings } from "./store/settings.js";
+import { whenSet } from "./timing.js";
 import { createView } from "./view.js";
 
 export function createApp() {
@@ -71,13 +72,17 @@ async function startEngine(app) {
   if (!site.served) await keepOffline(app.notices);
 }
 
-/** The model used last, unless the site now brings another, or a link suggests one. */
-function chooseFirstModel({ picker, session, settings }, { served }) {
+/** The model used last, unless the site now brings another, or a link's suggestion is taken. */
+async function chooseFirstModel({ conversation, picker, session, settings }, { served }) {
   const bundled = picker.bundled.value;
   const isSameSite = settings.lastBundledUrl.value === (bundled?.url ?? null);
   settings.lastBundledUrl.value = bundled?.url ?? null;
   if (!isSameSite && !session.model.value) settings.lastModel.value = null;
-  if (picker.suggested.value || session.model.value) return;
+  if (picker.suggested.value) {
+    await whenSet(computed(() => !picker.suggested.value));
+    if (conversation.reply.value) return; // the picker is open for it
+  }
+  if (session.model.value) return;
   const usual = settings.lastModel.value || (served && bundled);
   if (usual && served && usual.url === bundled?.url) session.start(usual);
   else if (usual) session.reopen(usual);

@@ -37,7 +37,7 @@ export function poll(read, onValue, milliseconds) {
 /** The value of `source` (a signal), once it has one. Rejects when `abortSignal` aborts. */
 export async function whenSet(source, abortSignal) {
   const { promise, resolve, reject } = Promise.withResolvers();
-  abortSignal.addEventListener("abort", () => reject(abortSignal.reason));
+  abortSignal?.addEventListener("abort", () => reject(abortSignal.reason));
   const stopWatching = effect(() => {
     if (source.value) resolve(source.value);
   });

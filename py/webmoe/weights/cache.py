@@ -98,7 +98,8 @@ class CacheEntry:
                 if error.name == _LOCKED:
                     raise WebmoeError(
                         "cache-in-use",
-                        "This model is loaded, here or in another tab. Unload it, then delete it.",
+                        "This model is loaded, here or in another tab. Unload it or close that "
+                        "tab, then delete it.",
                     ) from None
                 if error.name != "NotFoundError":
                     raise

@@ -5,6 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from page.chat_tab import PHONE
+
 PIXEL = """(canvas, [x, y]) => {
   const { data } = canvas.getContext("2d").getImageData(x * canvas.width, y * canvas.height, 1, 1);
   return `rgb(${data.slice(0, 3).join(", ")})`;
@@ -242,3 +244,52 @@ def test_each_tab_shows_the_budget_that_it_uses_and_the_last_choice_is_kept(tab,
     other.page.reload()
     other.wait_until_ready()
     assert other.calls("load")[-1]["gpuMemory"] == 2e9
+
+
+def test_a_change_of_budget_in_mid_load_is_no_consent_to_a_download(open_tab):
+    first = open_tab("bundled/")
+    first.ask("Hi")
+    tab = open_tab("bundled/", beside=first, holdLoad=True)
+    tab.wait_for("script.calls.some(({ method }) => method === 'load')")
+    tab.panel.get_by_label("Memory budget").select_option("2.0 GB")
+    tab.script(holdLoad=False)
+    tab.wait_until_ready()
+    assert [call.get("requireCached") for call in tab.calls("load")] == [True, True]
+
+
+@pytest.mark.parametrize(("second", "kept"), [("750 MB", "Auto"), ("2.0 GB", "2.0 GB")])
+def test_a_refused_budget_gives_way_to_the_one_in_force(tab, second, kept):
+    budget = tab.panel.get_by_label("Memory budget")
+    tab.script(holdBudget=True)
+    budget.select_option("500 MB")
+    budget.select_option(second)
+    tab.script(holdBudget=False)
+    expect(tab.notices).to_contain_text("It needs 1 GB.")
+    expect(budget.locator(":checked")).to_contain_text(kept)
+
+
+def test_a_drawer_does_not_hide_why_a_budget_was_refused(tab):
+    tab.page.set_viewport_size(PHONE)
+    tab.button("Inside the model").click()
+    tab.panel.get_by_label("Memory budget").select_option("500 MB")
+    expect(tab.dialog).to_contain_text("It needs 1 GB.")
+
+
+def test_a_refused_deletion_leaves_the_model_loaded(open_tab, pages):
+    cached = [{"id": "1", "name": "M", "url": f"{pages.url}served/models/m.gguf", "sizeBytes": 9}]
+    tab = open_tab(cached=cached, deleteError={"message": "In another tab."})
+    tab.wait_until_ready()
+    tab.panel.get_by_role("button", name="Delete").click()
+    tab.button("Delete").click()
+    expect(tab.notices).to_contain_text("In another tab.")
+    tab.wait_until_ready()
+
+
+def test_a_suggestion_outlasts_a_first_message_and_gives_way_when_declined(open_tab):
+    tab = open_tab("bundled/?model=acme/moe")
+    tab.button("No thanks").click()
+    expect(tab.page.get_by_text("Your first message starts")).to_be_visible()
+    tab = open_tab("bundled/?model=acme/moe")
+    tab.button("No thanks").wait_for()
+    tab.send("Hi")
+    expect(tab.dialog).to_contain_text("acme/moe")

@@ -25,6 +25,8 @@ export class Session {
   gpuMemory = computed(() => this.#settings.gpuMemory.value ?? this.defaultGpuMemory.value);
   onNotCached = () => {}; // is given a model that `reopen` would have had to download afresh
   #isPaused = false;
+  #loadOptions; // of the latest load
+  #budgetInForce = null; // the setting that the engine last took
   #loading = new AbortController();
   #released = Promise.resolve();
   #api;
@@ -98,17 +100,17 @@ export class Session {
   /** Null gives the default back. */
   async setGpuMemory(bytes) {
     const { gpuMemory } = this.#settings;
-    const before = gpuMemory.value;
     gpuMemory.value = bytes;
     const engine = this.engine.value;
     if (!engine) return this.#restart();
-    await engine
-      .setGpuMemory(bytes ?? (await (await this.#api).defaultGpuMemory()))
-      .catch((error) => {
-        if (error.code === "unloaded") return; // the next engine has it from the settings
-        gpuMemory.value = before;
-        throw error;
-      });
+    try {
+      await engine.setGpuMemory(this.gpuMemory.value);
+      this.#budgetInForce = bytes;
+    } catch (error) {
+      if (error.code === "unloaded") return; // the next engine has it from the settings
+      if (gpuMemory.value === bytes) gpuMemory.value = this.#budgetInForce; // else a later one waits
+      throw error;
+    }
   }
 
   setContextLength(tokens) {
@@ -132,6 +134,8 @@ export class Session {
     const released = this.#release("loading");
     const { signal } = this.#loading;
     this.model.value = model;
+    this.#loadOptions = options;
+    this.#budgetInForce = this.#settings.gpuMemory.value;
     if (!this.#isPaused) this.#remember(model);
     const onProgress = (progress) => {
       if (!signal.aborted) this.#notice(progress);
@@ -193,7 +197,9 @@ export class Session {
 
   #restart() {
     if (this.phase.value === "ready") this.reopen();
-    else if (["loading", "failed"].includes(this.phase.value)) this.start();
+    else if (["loading", "failed"].includes(this.phase.value)) {
+      this.#load(this.model.value, this.#loadOptions);
+    }
   }
 
   #release(nextPhase) {

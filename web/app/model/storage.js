@@ -35,8 +35,15 @@ export class Storage {
   }
 
   async delete(model) {
-    await this.#session.forget(model);
-    await (await this.#api).deleteCached(model.id);
+    const session = this.#session;
+    const running = session.engine.value && session.model.value;
+    await session.forget(model);
+    try {
+      await (await this.#api).deleteCached(model.id);
+    } catch (error) {
+      if (running && !session.model.value) session.reopen(running);
+      throw error;
+    }
     await this.refresh();
   }
 }

@@ -6,6 +6,7 @@ import { Button } from "../parts/buttons.jsx";
 import { Dialog } from "../parts/dialog.jsx";
 import { Callout, Facts, Working } from "../parts/feedback.jsx";
 import { Catalogue, ModelRow } from "./catalogue.jsx";
+import { Suggestion } from "./suggestion.jsx";
 
 export const ON_DEMAND_CAVEAT =
   "On demand, parts are fetched as your text calls for them, which can tell the host something about it.";
@@ -26,6 +27,7 @@ export function PickerDialog() {
   // Each step is a new dialog, so that it gets the focus and a screen reader says its title.
   return (
     <Dialog key={title} title={title} onClose={() => picker.close()}>
+      {!candidate && <Suggestion />}
       {candidate ? <Candidate {...candidate} /> : <Catalogue />}
     </Dialog>
   );

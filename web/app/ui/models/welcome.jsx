@@ -4,6 +4,7 @@ import { Button } from "../parts/buttons.jsx";
 import { Callout, Working } from "../parts/feedback.jsx";
 import { Catalogue } from "./catalogue.jsx";
 import { Unsupported } from "./status.jsx";
+import { Suggestion } from "./suggestion.jsx";
 
 const OPENERS = [
   "Explain how a rainbow forms, in three sentences",
@@ -52,26 +53,6 @@ function Support() {
       <CircleCheck />
       This browser can run it, on {support.gpu.name}.
     </p>
-  );
-}
-
-/** Anyone can write a link, so its host is not even contacted before a click. */
-function Suggestion() {
-  const { picker, support } = useApp();
-  const address = picker.suggested.value;
-  if (!address || !support.value?.ok) return null;
-  const actions = (
-    <>
-      <Button tone="primary" onClick={() => picker.considerAddress(address)}>
-        See what it needs
-      </Button>
-      <Button onClick={() => picker.dismissSuggestion()}>No thanks</Button>
-    </>
-  );
-  return (
-    <Callout title="The link you followed suggests a model" actions={actions}>
-      <code>{address}</code>
-    </Callout>
   );
 }
 

@@ -81,14 +81,14 @@ function Storage() {
 }
 
 function StoredModel({ model }) {
-  const { storage, view } = useApp();
+  const { notices, storage, view } = useApp();
   const size = formatBytes(model.cachedBytes);
   const askToDelete = () => {
     view.confirmation.value = {
       title: `Delete ${model.name}?`,
       text: `This frees ${size}. Your chats stay, and you can download the model again.`,
       action: "Delete",
-      run: () => storage.delete(model),
+      run: () => storage.delete(model).catch((error) => notices.report(error)),
     };
   };
   return (

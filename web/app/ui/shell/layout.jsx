@@ -15,6 +15,7 @@ import { Sidebar } from "./sidebar.jsx";
 export function Layout() {
   const { chats, picker, view } = useApp();
   const chatId = chats.openId.value;
+  const isCovered = [view.sidebar, view.panel].some((s) => s.isOpen.value && !s.isColumn.value);
   return (
     <>
       <Side side={view.sidebar} label="Chats" edge="left">
@@ -22,7 +23,7 @@ export function Layout() {
       </Side>
       <main>
         <Header />
-        <NoticeList />
+        {!isCovered && <NoticeList />}
         {chatId === null ? <Welcome /> : <Thread key={chatId} />}
         <div class="dock column">
           <ModelStatus />
@@ -52,6 +53,7 @@ function Side({ side, label, edge, children }) {
   return (
     <Modal label={label} kind={`drawer ${edge}`} onClose={() => side.closeDrawer()}>
       {content}
+      <NoticeList />
     </Modal>
   );
 }
