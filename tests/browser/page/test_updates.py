@@ -64,3 +64,18 @@ def test_a_site_inside_another_is_not_reloaded_by_its_first_offline_copy(open_ta
     tab.wait_for("navigator.serviceWorker.controller.scriptURL.includes('inner')")
     tab.ask("Hi")
     assert tab.page.evaluate("sessionStorage.loads") == "1"
+
+
+def test_a_tab_that_was_reloaded_past_its_offline_copy_can_update(open_tab, pages, tmp_path):
+    site = pages.sites["forced"] = shutil.copytree(pages.sites["plain"], tmp_path / "site")
+    first = open_tab("forced/", offline_copy=True)
+    first.wait_for_offline_copy()
+    tab = open_tab("forced/", beside=first, offline_copy=True)
+    with tab.page.expect_event("load"):
+        tab.page.context.new_cdp_session(tab.page).send("Page.reload", {"ignoreCache": True})
+    assert tab.page.evaluate("navigator.serviceWorker.controller") is None
+    (site / "sw.js").write_text((site / "sw.js").read_text() + "\n// newer")
+    assert first.page.evaluate(CHECK_FOR_UPDATE) == "installed"
+    with tab.page.expect_event("load"):
+        tab.button("Update").click()
+    tab.wait_for_offline_copy()
