@@ -40,6 +40,8 @@ async def import_numpy() -> ModuleType:
 
             await pyodide_js.loadPackage("numpy")
         importlib.invalidate_caches()
+        if importlib.util.find_spec("numpy") is None:  # loadPackage only logs its failures
+            raise WebmoeError("network-failed", "Pyodide could not download NumPy. Try again.")
     return importlib.import_module("numpy")
 
 

@@ -2,7 +2,15 @@
 
 import { WebmoeError } from "./errors.js";
 
-const SERVER_FAULTS = new Set(["internal", "device-lost", "worker-crashed", "unloaded"]);
+const CALLERS_FAULTS = new Set([
+  "bad-parameter",
+  "context-full",
+  "messages-rejected",
+  "no-chat-template",
+  "text-too-long",
+  "unknown-endpoint",
+  "unsupported-schema",
+]);
 
 export async function openAiFetch(engine, request) {
   const { pathname } = new URL(request.url);
@@ -22,7 +30,7 @@ export async function openAiFetch(engine, request) {
     return body.stream ? eventStream(answer, request) : jsonResponse(answer);
   } catch (error) {
     request.signal.throwIfAborted();
-    return jsonResponse(errorBody(error), SERVER_FAULTS.has(error.code) ? 500 : 400);
+    return jsonResponse(errorBody(error), CALLERS_FAULTS.has(error.code) ? 400 : 500);
   }
 }
 
@@ -49,7 +57,7 @@ function eventStream(chunks, request) {
 }
 
 function errorBody({ code, message, param = null }) {
-  const type = SERVER_FAULTS.has(code) ? "server_error" : "invalid_request_error";
+  const type = CALLERS_FAULTS.has(code) ? "invalid_request_error" : "server_error";
   return { error: { message, type, param, code } };
 }
 
