@@ -1,5 +1,6 @@
 """Finds the model in a Hub repository, or says which ones there are to choose from."""
 
+import asyncio
 import json
 import re
 from collections.abc import Mapping
@@ -31,12 +32,14 @@ class ChooseFile(WebmoeError):
 
 async def find_model(network: Network, hub: str, repository: Repository, cached: list[str]) -> str:
     """The URL of a file of the model. The `cached` URLs answer when the Hub does not."""
+    root = repository.url(hub)
+    sizes = {unquote(url.removeprefix(root)): 0 for url in cached if url.startswith(root)}
+    is_cached = _matching(_models(hub, repository, sizes), repository.variant)
     try:
-        sizes = await _list_files(network, hub, repository)
-    except WebmoeError:
-        root = repository.url(hub)
-        sizes = {unquote(url.removeprefix(root)): 0 for url in cached if url.startswith(root)}
-        if not _matching(_models(hub, repository, sizes), repository.variant):
+        async with asyncio.timeout(network.patience.revalidate_seconds if is_cached else None):
+            sizes = await _list_files(network, hub, repository)
+    except WebmoeError, TimeoutError:
+        if not is_cached:
             raise
     return choose_model(hub, repository, sizes)
 

@@ -2,8 +2,9 @@
 
 import pytest
 
+from faulty_server import Fault
 from gguf_samples import expert
-from store_fixtures import refused
+from store_fixtures import assert_whole, refused
 
 
 @pytest.fixture
@@ -57,3 +58,12 @@ def test_a_downloaded_model_opens_offline_by_name_or_by_page(tab, away, hub, sam
         assert tab.load(pasted, **hub).digests(expert(0, 0)) == sample().digests(expert(0, 0))
     with refused("network-failed"):
         tab.open("acme/two-GGUF:Q4_0", **hub)
+
+
+@pytest.mark.parametrize(
+    "fault", [Fault(delay_seconds=60), Fault(status=429, headers={"Retry-After": "300"})]
+)
+def test_a_downloaded_model_does_not_wait_for_a_hub_in_trouble(tab, away, hub, sample, fault):
+    tab.download("acme/one-GGUF", **hub)
+    away.always = fault
+    assert_whole(tab.load("acme/one-GGUF", patience={"revalidate_seconds": 0.3}, **hub), sample())
