@@ -59,7 +59,7 @@ class CacheEntry:
             await asyncio.sleep(LOCK_POLL_SECONDS)
         readers = new_readers(self._runtime, handle=handle)
         try:
-            return self._runtime.DiskBlocks.new(layout, file, readers)
+            return self._runtime.DiskBlocks.new(layout, handle, file, readers)
         except JsException:
             file.close()
             raise

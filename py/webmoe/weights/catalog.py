@@ -17,6 +17,7 @@ from webmoe.weights.sources import group_pieces, is_immutable
 # and a short one brings few weights with it.
 FIRST_READ_BYTES = 2**14
 LONGEST_READ_AHEAD_BYTES = 2**21
+_NO_MODEL_THERE = ("not-gguf", "truncated-file", "http-error")
 
 
 @dataclass(frozen=True)
@@ -27,15 +28,19 @@ class RemotePart:
 
     @property
     def file_sizes(self) -> list[int]:
-        return [file.facts.size_bytes or self.parsed.size_bytes for file in self.files]
+        sizes = (file.facts.size_bytes for file in self.files)
+        return [self.parsed.size_bytes if size is None else size for size in sizes]
 
 
 @dataclass(frozen=True)
 class RemoteModel:
-    url: str
     parts: Sequence[RemotePart]
     header: Header
     cached_as: CacheEntry | None = None
+
+    @property
+    def url(self) -> str:
+        return self.files[0].url
 
     @property
     def files(self) -> list[RemoteFile]:
@@ -54,10 +59,10 @@ async def from_cache_or_host(
         for part in manifest["parts"]
     ]
     changed = asyncio.ensure_future(
-        _any_changed(network, [file for part in files for file in part])
+        _any_changed(network, entry, [file for part in files for file in part])
     )
     try:
-        cached = await _from_cache(network, entry, manifest["url"], files)
+        cached = await _from_cache(network, entry, files)
         if cached and not await changed:
             return cached
     finally:
@@ -66,7 +71,7 @@ async def from_cache_or_host(
         return await from_host(network, urls)
     except WebmoeError as error:
         # Some hosts send a web page with status 200 where others send 404 or 503.
-        if cached and error.code == "not-gguf" and await entry.is_complete():
+        if cached and error.code in _NO_MODEL_THERE and await entry.is_complete():
             return cached
         raise
 
@@ -78,7 +83,7 @@ async def from_host(network: Network, urls: Sequence[str]) -> RemoteModel:
         await _all(_introduce(file, files) for file in files)
         parts = await _all(_read_header(network, pieces, len(files) == 1) for pieces in groups)
         parts.sort(key=lambda part: part.parsed.index)
-        return RemoteModel(urls[0], parts, join_parts([part.parsed for part in parts]))
+        return RemoteModel(parts, join_parts([part.parsed for part in parts]))
     except BaseException:
         for file in files:
             file.close()
@@ -86,7 +91,7 @@ async def from_host(network: Network, urls: Sequence[str]) -> RemoteModel:
 
 
 async def _from_cache(
-    network: Network, entry: CacheEntry, url: str, files: Sequence[Sequence[RemoteFile]]
+    network: Network, entry: CacheEntry, files: Sequence[Sequence[RemoteFile]]
 ) -> RemoteModel | None:
     parts = []
     for index, pieces in enumerate(files):
@@ -94,7 +99,7 @@ async def _from_cache(
             return None
         parsed = await _parse_saved(network, header, pieces[0].name)
         parts.append(RemotePart(pieces, parsed, header))
-    return RemoteModel(url, parts, join_parts([part.parsed for part in parts]), entry)
+    return RemoteModel(parts, join_parts([part.parsed for part in parts]), entry)
 
 
 async def _introduce(file: RemoteFile, files: Sequence[RemoteFile]) -> None:
@@ -155,19 +160,25 @@ async def _parse_saved(network: Network, header: bytes, name: str) -> Part:
     return await read_part(read, name, None, string_skipper(network.runtime))
 
 
-async def _any_changed(network: Network, files: Sequence[RemoteFile]) -> bool:
-    """A host that is slow, gone or unwilling has not said so: the cached version stands."""
+async def _any_changed(network: Network, entry: CacheEntry, files: Sequence[RemoteFile]) -> bool:
+    """A host that is slow, gone or unwilling has not said so: the cached version stands.
+
+    The rest of a partial download must come from the host, so that waits to hear how it is served.
+    """
+    complete = await entry.is_complete()
+    limit_seconds = network.patience.revalidate_seconds if complete else None
 
     async def changed(file: RemoteFile) -> bool:
         try:
-            await asyncio.wait_for(file.revalidate(), network.patience.revalidate_seconds)
+            await asyncio.wait_for(file.revalidate(), limit_seconds)
         except WebmoeError as error:
             return error.code == "file-changed"
         except Setback, TimeoutError:
             pass
         return False
 
-    return any(await _all(changed(file) for file in files if not is_immutable(file.url)))
+    asked = [file for file in files if not (complete and is_immutable(file.url))]
+    return any(await _all(map(changed, asked)))
 
 
 async def _all[T](jobs: Iterable[Awaitable[T]]) -> list[T]:

@@ -115,10 +115,9 @@ async def reserve_disk(
     say_waiting: Callable[[str], None],
 ) -> DiskShelf:
     """Raises JsException if there is no private file system, or no room in it."""
-    if not model.cached_as:
-        for other, manifest in await all_manifests(runtime):
-            if manifest["url"] == model.url and other.id != entry.id:
-                await other.discard()
+    for other, manifest in await all_manifests(runtime):
+        if manifest["url"] == model.url and other.id != entry.id:
+            await other.discard()  # an older version; if it is in use, a later load removes it
     holder = None
     try:
         holder = await entry.open_blocks(_layout(blocks), say_waiting)

@@ -303,3 +303,41 @@ def test_an_unreadable_entry_can_still_be_deleted(tab, home, sample):
     assert cached["sizeBytes"] >= len(sample().content)
     tab.cache.delete_cached(cached["id"])
     assert tab.cache.list_cached() == []
+
+
+def test_a_partial_download_waits_for_a_slow_host_to_say_that_it_was_replaced(tab, home, sample):
+    store = tab.load(home.put("model.gguf", sample().content))
+    store.digests(sample().dense)
+    store.close()
+    url = home.put("model.gguf", sample(seed=1).content)
+    home.faults.append(Fault(delay_seconds=0.6))
+    assert_whole(tab.load(url, patience={"revalidate_seconds": 0.2}), sample(seed=1))
+
+
+def test_an_old_version_that_was_in_use_goes_at_a_later_load(tab, home, sample):
+    old = tab.load(home.put("model.gguf", sample().content))
+    tab.download(url := home.put("model.gguf", sample(seed=1).content))
+    old.close()
+    assert len(tab.cache.list_cached()) == 2
+    assert_whole(tab.load(url), sample(seed=1))
+    assert len(tab.cache.list_cached()) == 1
+
+
+def test_pieces_with_an_empty_one_are_cached_and_outlast_a_web_page(tab, away, sample):
+    content = sample().content
+    pieces = [content[:9000], b"", content[9000:-9000], content[-9000:]]
+    url, *_ = [away.put(f"m.gguf.part{n}of4", piece) for n, piece in enumerate(pieces, 1)]
+    tab.download(url)
+    away.put("m.gguf.part3of4", b"<!DOCTYPE html><title>Back soon</title>")
+    assert_whole(tab.load(url), sample())
+
+
+def test_a_model_closes_after_the_sites_data_was_cleared(new_context, home, sample):
+    tab = Tab(new_context(), home.url)  # its own, since the file stays locked
+    tab.download(url := home.put("model.gguf", sample().content))
+    store = tab.load(url)
+    store.digests(expert(0, 0), BY_A_READER)
+    everything = {"origin": home.url.rstrip("/"), "storageTypes": "file_systems"}
+    tab.page.context.new_cdp_session(tab.page).send("Storage.clearDataForOrigin", everything)
+    store.close()
+    assert_whole(tab.load(url), sample())

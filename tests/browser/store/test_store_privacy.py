@@ -71,13 +71,14 @@ def test_a_repair_does_not_show_which_damaged_expert_was_used(tab, away, sample)
     assert len(repairs[0]) == 1 + LAYERS
 
 
-def test_an_own_host_that_starts_to_redirect_gives_nothing_away(tab, home, away, sample):
-    store = tab.load(home.put("model.gguf", sample().content))
+@pytest.mark.parametrize("path", ["model.gguf", "sha256-0123456789abcdef/model.gguf"])
+def test_an_own_host_that_starts_to_redirect_gives_nothing_away(tab, home, away, sample, path):
+    store = tab.load(home.put(path, sample().content))
     store.digests(sample().dense)
-    away.put("model.gguf", sample().content)
+    away.put(path, sample().content)
     home.redirect_to = away
     with refused("network-failed"):
         store.digests(expert(0, 0))
     assert away.log == []
     store.close()
-    assert not tab.open(f"{home.url}m/model.gguf").facts["onDemand"]
+    assert not tab.open(f"{home.url}m/{path}").facts["onDemand"]

@@ -98,13 +98,15 @@ export class DiskBlocks extends Blocks {
   #file;
   #table;
   #dataStart;
+  #handle;
   #verified;
   #partReader;
   #readers;
 
   /** Reserves the whole file, which is the only sure test of the quota. */
-  constructor(layout, file, readers) {
+  constructor(layout, handle, file, readers) {
     super(layout);
+    this.#handle = handle;
     this.#file = file;
     this.#partReader = new PartReader(file);
     this.#readers = readers;
@@ -200,6 +202,12 @@ export class DiskBlocks extends Blocks {
   }
 
   async close() {
+    // Once the site's data was cleared, Chromium never returns from closing a file that was in it.
+    const isGone = await this.#handle.getFile().then(
+      () => false,
+      ({ name }) => name === "NotFoundError",
+    );
+    if (isGone) return this.#readers.end();
     this.#file.close();
     await this.#readers.close();
   }

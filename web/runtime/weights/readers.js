@@ -45,7 +45,14 @@ export class Readers {
 
   async close() {
     this.#count = 0;
-    await Promise.all(this.#readers.splice(0).map((reader) => reader.close()));
+    await Promise.all(this.#readers.map((reader) => reader.close()));
+    this.end();
+  }
+
+  /** Without closing their file. */
+  end() {
+    this.#count = 0;
+    for (const reader of this.#readers.splice(0)) reader.end();
     this.#idleBuffers = [];
   }
 }
@@ -71,7 +78,7 @@ class Reader {
     }
     this.#worker.onerror = (event) => {
       event.preventDefault();
-      this.#end();
+      this.end();
     };
     this.#worker.onmessage = async () => {
       this.#worker.onmessage = ({ data: [id, answer] }) => {
@@ -80,7 +87,7 @@ class Reader {
       };
       this.#listening = true;
       if (await this.ask({ source })) this.ready = true;
-      else this.#end();
+      else this.end();
     };
   }
 
@@ -96,10 +103,10 @@ class Reader {
   /** A worker that is merely ended lets go of its file only some time later. */
   async close() {
     if (this.#listening) await this.ask({});
-    this.#end();
+    this.end();
   }
 
-  #end() {
+  end() {
     this.ready = this.#listening = false;
     this.#worker?.terminate();
     for (const resolve of this.#waiting.values()) resolve();
