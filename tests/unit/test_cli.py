@@ -34,6 +34,7 @@ from webmoe.errors import WebmoeError
 def small_gguf():
     with tempfile.NamedTemporaryFile() as file:
         writer = GGUFWriter(file.name, "llama")
+        writer.add_tokenizer_model("llama")
         writer.add_description("A header that is longer than a piece. " * 30)
         writer.add_tensor("values", np.random.default_rng(0).random(320, np.float32))
         finish(writer)
@@ -115,6 +116,7 @@ def test_a_missing_browser_is_named_with_its_install_command(site, model):
 def write_parts(folder):
     """Three, of which the first is the shortest."""
     writer = GGUFWriter(folder / "m.gguf", "llama", split_max_tensors=1)
+    writer.add_tokenizer_model("llama")
     for size in (10, 900, 300):
         writer.add_tensor(f"values.{size}", np.arange(size, dtype=np.float32))
     finish(writer)
@@ -124,7 +126,10 @@ def write_parts(folder):
 def test_what_a_browser_would_refuse_is_not_published(site, tmp_path):
     alone = write_parts(tmp_path)[0].rename(tmp_path / "alone.gguf")
     finish(GGUFWriter(foreign := tmp_path / "foreign.gguf", "bert"))
-    for file, cause in ((alone, "part 2 is missing"), (foreign, "architecture is 'bert'")):
+    finish(GGUFWriter(wordless := tmp_path / "wordless.gguf", "llama"))
+    assert find_model(str(foreign)).files == (foreign,)  # wllama can still be timed on it
+    causes = {alone: "part 2 is missing", foreign: "architecture is 'bert'", wordless: "tokenizer"}
+    for file, cause in causes.items():
         with pytest.raises(WebmoeError, match=cause):
             publishing.publish(site, tmp_path / "out", str(file))
 

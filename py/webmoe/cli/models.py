@@ -12,8 +12,7 @@ from urllib.parse import quote, unquote
 
 from webmoe.cli.locations import is_address, parse_hub_id, typed_path
 from webmoe.errors import WebmoeError
-from webmoe.models import architecture_of
-from webmoe.weights.gguf import Part, join_parts, read_part
+from webmoe.weights.gguf import Header, Part, join_parts, read_part
 from webmoe.weights.sources import group_pieces, is_model_file, model_name, siblings, without_piece
 
 DEFAULT_MODEL = "ibm-granite/granite-3.1-1b-a400m-instruct"
@@ -70,6 +69,9 @@ class LocalModel:
     def size_bytes(self) -> int:
         return sum(file.stat().st_size for file in self.files)
 
+    def read_header(self) -> Header:
+        return join_parts([_read_header(part) for part in self.parts])
+
     def description(self) -> dict[str, Any]:
         """The model as site.json names it to the page."""
         return {"name": self.name, "url": self.url_path, "sizeBytes": self.size_bytes}
@@ -110,10 +112,9 @@ def _gguf_model(path: Path) -> LocalModel:
     names = [unquote(name) for name in siblings(quote(path.name))]
     model = LocalModel(model_name(path.name), tuple(map(path.with_name, names)))
     try:
-        parts = [_read_header(part) for part in model.parts]
+        model.read_header()  # a damaged or incomplete model is refused before a browser starts
     except OSError as error:
         raise WebmoeError("no-model", f"Cannot read {error.filename}: {error.strerror}.") from error
-    architecture_of(join_parts(parts))  # refuses here what a visitor's browser would
     return model
 
 

@@ -12,6 +12,8 @@ from urllib.parse import quote
 from webmoe.cli.models import LocalModel, find_model
 from webmoe.cli.site import DESCRIPTION, MANIFEST
 from webmoe.errors import WebmoeError
+from webmoe.models import architecture_of
+from webmoe.text.load import check_supported
 from webmoe.weights.sources import MAX_FILES
 
 PIECE_BYTES = 96 << 20  # GitHub refuses a file of 100 MiB
@@ -22,6 +24,9 @@ MANIFEST_VERSION = 1
 def publish(site: Path, folder: Path, model_argument: str | None) -> None:
     earlier = _earlier_build(folder)
     model = find_model(model_argument) if model_argument else None
+    if model:  # or only its visitors would learn that it cannot run
+        architecture_of(header := model.read_header())
+        check_supported(header.metadata)
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as scratch:
         draft = Path(scratch)
