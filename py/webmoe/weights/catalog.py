@@ -8,7 +8,7 @@ from typing import Any
 from webmoe.errors import WebmoeError
 from webmoe.weights.cache import CacheEntry
 from webmoe.weights.gguf import Header, Part, join_parts, read_part
-from webmoe.weights.network import Network, Setback
+from webmoe.weights.network import Network, Setback, host_of
 from webmoe.weights.remote_file import FileFacts, RemoteFile
 from webmoe.weights.runtime import string_skipper
 from webmoe.weights.sources import group_pieces, is_immutable
@@ -172,13 +172,20 @@ async def _any_changed(network: Network, entry: CacheEntry, files: Sequence[Remo
         try:
             await asyncio.wait_for(file.revalidate(), limit_seconds)
         except WebmoeError as error:
-            return error.code == "file-changed"
+            return error.code == "file-changed" and not is_immutable(file.url)
         except Setback, TimeoutError:
             pass
         return False
 
     asked = [file for file in files if not (complete and is_immutable(file.url))]
-    return any(await _all(map(changed, asked)))
+    answers = asyncio.ensure_future(_all(map(changed, asked)))
+    try:
+        await asyncio.wait([answers], timeout=network.patience.revalidate_seconds)
+        if not complete and not answers.done():
+            network.say_waiting(f"Waiting for {host_of(files[0].url)} to answer.")
+        return any(await answers)
+    finally:
+        answers.cancel()
 
 
 async def _all[T](jobs: Iterable[Awaitable[T]]) -> list[T]:

@@ -34,12 +34,13 @@ async def find_model(network: Network, hub: str, repository: Repository, cached:
     """The URL of a file of the model. The `cached` URLs answer when the Hub does not."""
     root = repository.url(hub)
     sizes = {unquote(url.removeprefix(root)): 0 for url in cached if url.startswith(root)}
-    is_cached = _matching(_models(hub, repository, sizes), repository.variant)
+    matching = _matching(_models(hub, repository, sizes), repository.variant)
+    limit_seconds = network.patience.revalidate_seconds if len(matching) == 1 else None
     try:
-        async with asyncio.timeout(network.patience.revalidate_seconds if is_cached else None):
+        async with asyncio.timeout(limit_seconds):
             sizes = await _list_files(network, hub, repository)
     except WebmoeError, TimeoutError:
-        if not is_cached:
+        if not matching:
             raise
     return choose_model(hub, repository, sizes)
 

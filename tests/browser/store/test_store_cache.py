@@ -311,7 +311,9 @@ def test_a_partial_download_waits_for_a_slow_host_to_say_that_it_was_replaced(ta
     store.close()
     url = home.put("model.gguf", sample(seed=1).content)
     home.faults.append(Fault(delay_seconds=0.6))
-    assert_whole(tab.load(url, patience={"revalidate_seconds": 0.2}), sample(seed=1))
+    store = tab.load(url, patience={"revalidate_seconds": 0.2})
+    assert_whole(store, sample(seed=1))
+    assert "Waiting for" in store.progress()[0]["message"]
 
 
 def test_an_old_version_that_was_in_use_goes_at_a_later_load(tab, home, sample):
