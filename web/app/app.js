@@ -5,6 +5,7 @@ import { Chats } from "./chat/chats.js";
 import { Conversation } from "./chat/conversation.js";
 import { Draft } from "./chat/draft.js";
 import { Monitor } from "./model/monitor.js";
+import { isModelFile } from "./model/names.js";
 import { Picker } from "./model/picker.js";
 import { Session } from "./model/session.js";
 import { Storage } from "./model/storage.js";
@@ -40,9 +41,8 @@ export function createApp() {
     support: signal(null), // what checkSupport() found, once it has
     markdown: signal(null), // the renderer, once it has loaded
     takeFiles(files) {
-      const isModel = (file) => /\.gguf(\.part\d+of\d+)?$/i.test(file.name);
-      if (files.some(isModel)) picker.considerFiles(files.filter(isModel));
-      draft.attach(files.filter((file) => !isModel(file)));
+      if (files.some(isModelFile)) picker.considerFiles(files.filter(isModelFile));
+      draft.attach(files.filter((file) => !isModelFile(file)));
     },
   };
 }

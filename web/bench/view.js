@@ -49,7 +49,8 @@ async function measure() {
   for (const { label, engine, settings } of choices.getAll("run").map((name) => RUNS[name])) {
     say(`Measuring ${label}. A download comes first, if the model is new here.`);
     const job = { ...COMMON, source, engine, settings, measures };
-    if (engine === "wllama") job.parts = parts; // of a URL, it would leave a copy on the disk
+    // Given a URL, wllama would leave its own copy of the model on the visitor's disk.
+    if (engine === "wllama") job.parts = parts;
     if (engine === "webmoe") job.settings = { ...settings, onProgress: sayDownload(label) };
     await runBenchmark(job, (figures) => {
       const result = { run: label, engine, ...figures };

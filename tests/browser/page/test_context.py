@@ -126,7 +126,7 @@ def test_editing_removes_a_file_that_proved_too_long_once_the_model_was_there(op
     expect(tab.answers.last).to_contain_text("too long")
     tab.button("Edit").click()
     tab.button("Remove book.txt").click()
-    tab.button("Send again").click()
+    tab.page.keyboard.press("Enter")  # the focus has gone to the text
     expect(tab.answer_text).to_have_text("Hello from the model.")
     prompt = tab.calls("create")[0]["messages"][-1]["content"]
     assert "brief" in prompt and "book.txt" not in prompt

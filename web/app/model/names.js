@@ -1,8 +1,14 @@
 // What a model is called, from where it came.
 
+const ENDING = /(-\d+-of-\d+)?\.gguf(\.part\d+of\d+)?$/i;
+
+export function isModelFile({ name }) {
+  return ENDING.test(name);
+}
+
 /** Less its ".gguf" and its number in a split model. */
 export function nameOfFile(name) {
-  return name.replace(/(-\d+-of-\d+)?\.gguf(\.part\d+of\d+)?$/i, "");
+  return name.replace(ENDING, "");
 }
 
 /** Never with the query, which may hold a key. */

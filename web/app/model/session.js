@@ -104,7 +104,9 @@ export class Session {
     const engine = this.engine.value;
     if (!engine) return this.#restart();
     try {
-      await engine.setGpuMemory(this.gpuMemory.value);
+      await engine.setGpuMemory(
+        this.gpuMemory.value ?? (await (await this.#api).defaultGpuMemory()),
+      );
       this.#budgetInForce = bytes;
     } catch (error) {
       if (error.code === "unloaded") return; // the next engine has it from the settings

@@ -36,7 +36,7 @@ export class Storage {
 
   async delete(model) {
     const session = this.#session;
-    const running = session.engine.value && session.model.value;
+    const running = ["loading", "ready"].includes(session.phase.value) && session.model.value;
     await session.forget(model);
     try {
       await (await this.#api).deleteCached(model.id);

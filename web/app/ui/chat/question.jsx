@@ -51,11 +51,13 @@ function Attachments({ attachments, onRemove }) {
 
 function Editor({ message, onEnd }) {
   const { conversation } = useApp();
+  const box = useRef();
   const text = useSignal(message.content);
   const kept = useSignal(message.attachments ?? []);
   const isEmpty = !text.value.trim() && kept.value.length === 0;
   const remove = (attachment) => {
     kept.value = kept.value.filter((other) => other !== attachment);
+    box.current.querySelector("textarea").focus();
   };
   const submit = () => {
     if (isEmpty) return;
@@ -63,7 +65,7 @@ function Editor({ message, onEnd }) {
     conversation.edit(message, { content: text.value.trimEnd(), attachments: kept.value });
   };
   return (
-    <div class="message-box">
+    <div ref={box} class="message-box">
       <Attachments attachments={kept.value} onRemove={remove} />
       <MessageBox aria-label="Edit your message" text={text} onSubmit={submit} onEscape={onEnd} />
       <div class="row end">
