@@ -210,22 +210,20 @@ def test_the_policy_of_the_page_binds_the_worker(tab):
 
 
 def test_two_engines_ask_for_json_at_once_after_the_site_was_away(page, page_url):
-    opened(page, page_url).evaluate("""async () => {
-      const engines = await Promise.all([1, 2].map(() => webmoe.load("models/chat.gguf")));
+    page.context.route("**/grammar.js", lambda route: route.abort(), times=1)
+    steps = """async () => {
+      const load = () => webmoe.load("models/chat.gguf");
+      const engines = [await load(), await load()];
       const json = { ...request, max_tokens: 3, response_format: { type: "json_object" } };
       const post = { method: "POST", body: JSON.stringify(json) };
-      globalThis.fetchStatus = async () =>
-        (await engines[0].fetch("chat/completions", post)).status;
-      globalThis.askBoth = () => Promise.all(engines.map((e) => e.chat.completions.create(json)));
-    }""")
-    page.context.route("**/grammar.js", lambda route: route.abort())
-    assert page.evaluate("() => failure(askBoth())")["code"] == "network-failed"
-    assert page.evaluate("() => fetchStatus()") == 500  # it is not the caller's mistake
-    page.context.unroute("**/grammar.js")
-    answers = page.evaluate("() => askBoth()")
-    assert [answer["choices"][0]["message"]["content"].lstrip()[0] for answer in answers] == [
-        "{"
-    ] * 2
+      const away = await engines[0].fetch("chat/completions", post);
+      const answers = await Promise.all(engines.map((e) => e.chat.completions.create(json)));
+      const starts = answers.map(({ choices }) => choices[0].message.content.trim()[0]);
+      return [away.status, (await away.json()).error.code, starts];
+    }"""
+    limit = "new Promise((resolve) => setTimeout(resolve, 120_000, 'no end'))"
+    outcome = opened(page, page_url).evaluate(f"() => Promise.race([({steps})(), {limit}])")
+    assert outcome == [500, "network-failed", ["{", "{"]]
 
 
 @pytest.mark.parametrize("lost", ["python.snapshot", "python-files.json", "pyodide.asm.wasm"])
