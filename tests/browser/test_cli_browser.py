@@ -133,6 +133,18 @@ def test_the_benchmark_page_takes_the_last_model_given_and_copies_no_key(
     copied = page.evaluate("navigator.clipboard.readText()")
     assert copied.startswith("chat on") and "tokens/s" in copied and "SECRET" not in copied
 
+    def refuse_whole_files(route):  # which only wllama asks for
+        return route.continue_() if "range" in route.request.headers else route.fulfill(status=403)
+
+    page.route("**/chat.gguf?*", refuse_whole_files)
+    page.get_by_label("webmoe", exact=True).uncheck()
+    page.get_by_label("wllama").check()
+    page.get_by_role("button", name="Measure").click()
+    page.get_by_role("table").filter(has_text="403").wait_for(timeout=120_000)
+    page.get_by_role("button", name="Copy").click()
+    copied = page.evaluate("navigator.clipboard.readText()")
+    assert copied.startswith("chat on") and "FAILED" in copied and "SECRET" not in copied
+
 
 @pytest.mark.parametrize("given", ["address", "files"])
 def test_the_benchmark_page_gives_wllama_a_split_model_in_pieces(

@@ -118,8 +118,7 @@ def test_a_site_never_starts_the_model_of_its_neighbour_or_its_predecessor(open_
 
 def test_a_model_from_a_link_is_named_without_its_escapes(open_tab):
     tab = open_tab("plain/")
-    tab.page.get_by_label("Link or Hugging Face name").fill("https://a.example/%C3%A9%20+5%.gguf?k")
-    tab.button("Add").click()
+    tab.add_model("https://a.example/%C3%A9%20+5%.gguf?k")
     expect(tab.dialog).to_contain_text("é +5%")
 
 
